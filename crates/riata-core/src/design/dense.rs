@@ -1,0 +1,77 @@
+//! Columns whose values lie side by side.
+
+use std::ops::Range;
+
+use faer::{Mat, MatMut};
+
+use super::TILE_ROWS;
+use super::group::{Group, Pick, Rows};
+use crate::kernels::{self, Region};
+use crate::threads::pieces;
+
+pub(super) struct DenseGroup<'a> {
+    picks: Vec<Pick>,
+    columns: Vec<&'a [f64]>,
+}
+
+impl<'a> DenseGroup<'a> {
+    pub fn new(picked: &[(Pick, &'a [f64])]) -> Self {
+        let (picks, columns) = picked.iter().copied().unzip();
+        Self { picks, columns }
+    }
+
+    fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (&Pick, &'a [f64])> {
+        self.picks.iter().zip(&self.columns).map(move |(pick, column)| (pick, &column[rows.clone()]))
+    }
+}
+
+impl Group for DenseGroup<'_> {
+    fn picks(&self) -> &[Pick] {
+        &self.picks
+    }
+
+    fn cost(&self) -> usize {
+        self.columns.len() * self.columns[0].len()
+    }
+
+    fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
+        let used = self.within(rows).zip(coefficients).filter(|(_, coefficient)| **coefficient != 0.0);
+        let summands: Vec<_> = used.map(|((pick, column), &coefficient)| (column, pick.centre, coefficient)).collect();
+        kernels::add_combination(out, &summands);
+    }
+
+    fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]) {
+        for (out, (pick, column)) in out.iter_mut().zip(self.within(rows)) {
+            *out = kernels::centred_dot(column, pick.centre, vector);
+        }
+    }
+
+    fn cross_many(&self, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
+        let centres: Vec<f64> = self.picks.iter().map(|pick| pick.centre).collect();
+        for rows in pieces(0..self.columns[0].len(), 4 * TILE_ROWS) {
+            let columns: Vec<_> = self.within(rows.clone()).map(|(_, column)| column).collect();
+            let vectors: Vec<_> = vectors.iter().map(|vector| &vector[rows.clone()]).collect();
+            kernels::add_cross_products(out.as_mut(), &columns, Some(&centres), &vectors, Region::All);
+        }
+    }
+
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+        self.within(rows).map(|(pick, column)| kernels::deviations(column, pick.centre, weights)).collect()
+    }
+
+    fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {
+        for (pick, column) in self.picks.iter().zip(&self.columns) {
+            let out = tile.col_as_slice_mut(pick.slot);
+            match rows {
+                Rows::Range(start, end) => {
+                    kernels::standardise(out, &column[start..end], pick.centre, pick.factor, None)
+                }
+                Rows::List(rows) => {
+                    for (out, &row) in out.iter_mut().zip(rows) {
+                        *out = (column[row as usize] - pick.centre) * pick.factor;
+                    }
+                }
+            }
+        }
+    }
+}

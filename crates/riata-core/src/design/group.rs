@@ -1,0 +1,134 @@
+//! What each kind of storage does for the columns picked from it.
+
+use std::ops::Range;
+
+use faer::{Mat, MatMut};
+
+/// A chosen column. Computations see `(value − centre)·factor`, at position `slot` of their vectors.
+#[derive(Clone, Copy)]
+pub(super) struct Pick {
+    /// The column's place in its block.
+    pub place: usize,
+    pub slot: usize,
+    pub centre: f64,
+    pub factor: f64,
+}
+
+/// Some rows, in ascending order.
+#[derive(Clone, Copy)]
+pub(crate) enum Rows<'a> {
+    /// From the first up to the second.
+    Range(usize, usize),
+    List(&'a [u32]),
+}
+
+impl Rows<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Rows::Range(start, end) => end - start,
+            Rows::List(rows) => rows.len(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> usize {
+        match self {
+            Rows::Range(start, _) => start + index,
+            Rows::List(rows) => rows[index] as usize,
+        }
+    }
+
+    /// The smallest range that holds them.
+    pub fn span(&self) -> Range<usize> {
+        if self.len() == 0 { 0..0 } else { self.get(0)..self.get(self.len() - 1) + 1 }
+    }
+
+    /// Where `row` stands among them.
+    pub fn position(&self, row: usize) -> Option<usize> {
+        match self {
+            Rows::Range(start, end) => (*start..*end).contains(&row).then(|| row - start),
+            Rows::List(rows) => rows.binary_search(&(row as u32)).ok(),
+        }
+    }
+}
+
+/// A stored value of a scattered column, neither centred nor scaled.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Entry {
+    pub row: u32,
+    pub column: u32,
+    pub value: f64,
+}
+
+/// Picked columns of one kind. Vectors over columns are in the order of `picks`, and vectors over rows cover just
+/// the rows given. Every method subtracts the centres; only `write` applies the factors.
+pub(super) trait Group: Send + Sync {
+    fn picks(&self) -> &[Pick];
+
+    /// How many values a pass over all rows reads.
+    fn cost(&self) -> usize;
+
+    /// `out += X·coefficients`
+    fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]);
+
+    /// `out = Xᵀ·vector`
+    fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]);
+
+    /// `out = Xᵀ·vectors` over all rows, into zeros.
+    fn cross_many(&self, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
+        let mut products = vec![0.0; self.picks().len()];
+        for (k, vector) in vectors.iter().enumerate() {
+            self.cross(0..vector.len(), vector, &mut products);
+            out.as_mut().col_mut(k).copy_from(faer::ColRef::from_slice(&products));
+        }
+    }
+
+    /// Each column's weighted sum, and weighted sum of squares.
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+        let mut entries = Vec::new();
+        self.entries(rows.clone(), &mut entries);
+        let weight_of = |row: usize| weights.map_or(1.0, |weights| weights[row - rows.start]);
+        let mut sums = vec![([0.0; 2], 0.0, 0); self.picks().len()];
+        for entry in entries {
+            let (weight, column) = (weight_of(entry.row as usize), entry.column as usize);
+            let deviation = entry.value - self.picks()[column].centre;
+            let ([sum, squares], mass, count) = &mut sums[column];
+            *sum += weight * deviation;
+            *squares += weight * deviation * deviation;
+            *mass += weight;
+            *count += usize::from(weight > 0.0);
+        }
+        let total = weights.map_or(rows.len() as f64, crate::kernels::sum);
+        let positive = weights.map_or(rows.len(), |weights| weights.iter().filter(|&&weight| weight > 0.0).count());
+        let with_zeros = |(([sum, squares], mass, count), pick): (([f64; 2], f64, usize), &Pick)| {
+            // Counting, unlike subtracting masses, tells exactly when no zero has weight.
+            let zeros = if count == positive { 0.0 } else { (total - mass).max(0.0) };
+            [sum - zeros * pick.centre, squares + zeros * pick.centre * pick.centre]
+        };
+        sums.into_iter().zip(self.picks()).map(with_zeros).collect()
+    }
+
+    /// Fills the top of each pick's column of `tile`.
+    fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {
+        let mut entries = Vec::new();
+        self.entries(rows.span(), &mut entries);
+        for pick in self.picks() {
+            tile.col_as_slice_mut(pick.slot)[..rows.len()].fill(-pick.centre * pick.factor);
+        }
+        for entry in entries {
+            if let Some(position) = rows.position(entry.row as usize) {
+                let pick = self.picks()[entry.column as usize];
+                tile[(position, pick.slot)] = (entry.value - pick.centre) * pick.factor;
+            }
+        }
+    }
+
+    /// Appends the stored values of scattered columns, each column's in row order, with `column` its index in `picks`.
+    /// Dense kinds have none, and so provide their own `deviations` and `write`.
+    fn entries(&self, _rows: Range<usize>, _out: &mut Vec<Entry>) {}
+}
+
+/// The share of a product that comes from centring scattered columns: the same in every row.
+pub(super) fn centring_term(picks: &[Pick], coefficients: &[f64]) -> f64 {
+    -picks.iter().zip(coefficients).map(|(pick, coefficient)| pick.centre * coefficient).sum::<f64>()
+}

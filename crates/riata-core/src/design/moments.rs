@@ -1,0 +1,296 @@
+//! Weighted means and centred cross-products of columns, from one pass over the rows.
+//!
+//! Dense columns are packed into tiles, shifted and weighted on the way, and multiplied by the vector kernel. Scattered
+//! columns are multiplied entry by entry. Sums over different rows merge by the formulas of Chan, Golub and LeVeque.
+
+use std::ops::Range;
+
+use faer::{Mat, MatMut};
+
+use super::spread::heaviest;
+use super::{Entry, Matrix, Rows, Selection};
+use crate::kernels::{self, Region};
+use crate::threads::{self, Watch, pieces};
+use crate::{Result, linalg};
+
+/// Rows in a tile. Not a power of two, which would map every column to the same cache sets.
+pub(crate) const TILE_ROWS: usize = 504;
+/// Beyond this many columns a copy of the sums for each task is too large, and threads share out each tile instead.
+const WIDEST_SPLIT_BY_ROWS: usize = 600;
+/// A scattered column's variance is a difference of sums, and under this share of them it is rounding.
+const ROUNDING: f64 = 1e-13;
+
+/// Weighted rows.
+#[derive(Clone, Copy)]
+pub(crate) enum RowWeights<'a> {
+    /// Every row, with these weights or with weight one.
+    All(Option<&'a [f64]>),
+    /// These rows, ascending, with one weight each or with weight one.
+    Listed(&'a [u32], Option<&'a [f64]>),
+}
+
+impl<'a> RowWeights<'a> {
+    /// The row with the most weight.
+    pub fn heaviest(&self) -> usize {
+        match *self {
+            Self::All(weights) => heaviest(weights),
+            Self::Listed(rows, weights) => rows.get(heaviest(weights)).map_or(0, |&row| row as usize),
+        }
+    }
+
+    /// The rows within `range`, a tile at a time, with their weights.
+    pub fn tiles(self, range: Range<usize>) -> impl Iterator<Item = (Rows<'a>, Option<&'a [f64]>)> {
+        let positions = match self {
+            Self::All(_) => range,
+            Self::Listed(rows, _) => {
+                let position = |bound: usize| rows.partition_point(|&row| (row as usize) < bound);
+                position(range.start)..position(range.end)
+            }
+        };
+        let even = positions.len().div_ceil(positions.len().div_ceil(TILE_ROWS).max(1)).next_multiple_of(8);
+        pieces(positions, even.max(8)).map(move |tile| match self {
+            Self::All(weights) => (Rows::Range(tile.start, tile.end), weights.map(|weights| &weights[tile])),
+            Self::Listed(rows, weights) => (Rows::List(&rows[tile.clone()]), weights.map(|weights| &weights[tile])),
+        })
+    }
+}
+
+/// Rows to sum over, and a point near their mean with one value for every column of the matrix.
+pub(crate) struct Part<'a> {
+    pub rows: RowWeights<'a>,
+    pub origin: &'a [f64],
+}
+
+/// Moments of some columns, each multiplied by its factor.
+#[derive(Clone)]
+pub(crate) struct Moments {
+    pub weight: f64,
+    /// In the data's units. Kept apart from `shifts`, so that means near 1e9 differ with all their digits.
+    origin: Vec<f64>,
+    factors: Vec<f64>,
+    /// The mean less the origin, times the factor.
+    shifts: Vec<f64>,
+    /// `Σ w·(z − mean)(z − mean)ᵀ`, both triangles.
+    pub products: Mat<f64>,
+}
+
+impl Moments {
+    /// The moments of `columns` in each part. `factors` has one value for every column of the matrix.
+    pub fn of_parts(
+        matrix: &Matrix,
+        columns: &[usize],
+        factors: &[f64],
+        parts: &[Part<'_>],
+        watch: &Watch,
+    ) -> Result<Vec<Self>> {
+        let (scattered, dense): (Vec<usize>, Vec<usize>) =
+            (0..columns.len()).partition(|&slot| matrix.is_scattered(columns[slot]));
+        let select = |slots: &[usize], origin: Option<&[f64]>| {
+            matrix.select(slots.iter().map(|&slot| columns[slot]), |j| (origin.map_or(0.0, |at| at[j]), factors[j]))
+        };
+        let pass = Pass {
+            dense: parts.iter().map(|part| select(&dense, Some(part.origin))).collect(),
+            scattered: select(&scattered, None),
+            parts,
+            watch,
+        };
+        // A part's sums have its scattered columns first, then the dense ones, then the constant.
+        let mut position = vec![0; columns.len()];
+        for (index, &slot) in scattered.iter().chain(&dense).enumerate() {
+            position[slot] = index;
+        }
+        let finish = |(sums, part): (Mat<f64>, &Part<'_>)| {
+            let origin =
+                |(slot, &j): (usize, &usize)| if position[slot] < scattered.len() { 0.0 } else { part.origin[j] };
+            let origin = columns.iter().enumerate().map(origin).collect();
+            Self::from_sums(sums, &position, origin, columns.iter().map(|&j| factors[j]).collect())
+        };
+        Ok(pass.run(matrix.rows())?.into_iter().zip(parts).map(finish).collect())
+    }
+
+    /// The moments of `columns` in one part.
+    pub fn of(matrix: &Matrix, columns: &[usize], factors: &[f64], part: Part<'_>, watch: &Watch) -> Result<Self> {
+        Ok(Self::of_parts(matrix, columns, factors, &[part], watch)?.remove(0))
+    }
+
+    fn from_sums(mut sums: Mat<f64>, position: &[usize], origin: Vec<f64>, factors: Vec<f64>) -> Self {
+        let width = position.len();
+        linalg::mirror_lower(sums.as_mut());
+        if !position.is_sorted() {
+            let source = |index: usize| position.get(index).copied().unwrap_or(width);
+            sums = Mat::from_fn(width + 1, width + 1, |i, j| sums[(source(i), source(j))]);
+        }
+        let weight = sums[(width, width)];
+        let totals = sums.col_as_slice(width)[..width].to_vec();
+        let shifts: Vec<f64> = totals.iter().map(|total| if weight > 0.0 { total / weight } else { 0.0 }).collect();
+        sums.truncate(width, width);
+        let mut constant = Vec::new();
+        for j in 0..width {
+            let raw = sums[(j, j)];
+            kernels::add_scaled(sums.col_as_slice_mut(j), -shifts[j], &totals);
+            if sums[(j, j)] <= ROUNDING * raw {
+                constant.push(j);
+            }
+        }
+        for j in constant {
+            sums.col_mut(j).fill(0.0);
+            sums.row_mut(j).fill(0.0);
+        }
+        Self { weight, origin, factors, shifts, products: sums }
+    }
+
+    /// The mean of a column in the data's units.
+    pub fn mean(&self, slot: usize) -> f64 {
+        self.origin[slot] + if self.factors[slot] == 0.0 { 0.0 } else { self.shifts[slot] / self.factors[slot] }
+    }
+
+    /// `(mean − centre)·factor`
+    pub fn mean_from(&self, slot: usize, centre: f64) -> f64 {
+        (self.origin[slot] - centre) * self.factors[slot] + self.shifts[slot]
+    }
+
+    /// For each column, `(mean − the other's mean)·factor`.
+    pub fn means_from(&self, other: &Self) -> Vec<f64> {
+        (0..self.shifts.len()).map(|slot| self.mean_from(slot, other.origin[slot]) - other.shifts[slot]).collect()
+    }
+
+    pub fn factor(&self, slot: usize) -> f64 {
+        self.factors[slot]
+    }
+
+    /// Takes in the moments of other rows.
+    pub fn merge(&mut self, other: &Self) {
+        if self.weight == 0.0 {
+            return self.clone_from(other);
+        }
+        let gaps = other.means_from(self);
+        let share = other.weight / (self.weight + other.weight);
+        for (j, gap) in gaps.iter().enumerate() {
+            let summands = [(other.products.col_as_slice(j), 0.0, 1.0), (&gaps[..], 0.0, self.weight * share * gap)];
+            kernels::add_combination(self.products.col_as_slice_mut(j), &summands);
+        }
+        kernels::add_scaled(&mut self.shifts, share, &gaps);
+        self.weight += other.weight;
+    }
+}
+
+struct Pass<'a> {
+    /// The dense columns about each part's origin.
+    dense: Vec<Selection<'a>>,
+    scattered: Selection<'a>,
+    parts: &'a [Part<'a>],
+    watch: &'a Watch,
+}
+
+impl Pass<'_> {
+    fn width(&self) -> usize {
+        self.scattered.columns() + self.dense[0].columns() + 1
+    }
+
+    /// Each part's lower triangle of raw products.
+    fn run(&self, rows: usize) -> Result<Vec<Mat<f64>>> {
+        let width = self.width();
+        let in_a_row = (self.dense[0].columns() + 4 * self.scattered.cost() / rows.max(1) + 4).pow(2);
+        // A task does enough to dwarf clearing and adding its own copy of the sums.
+        let least = (1 << 22).max(4000 * width * width * self.parts.len()) / in_a_row;
+        let leaf = if width > WIDEST_SPLIT_BY_ROWS { rows } else { least.max(rows / 256) };
+        let merge = |first: Result<Vec<Mat<f64>>>, second: Result<Vec<Mat<f64>>>| {
+            let mut sums = first?;
+            sums.iter_mut().zip(second?).for_each(|(sums, more)| *sums += more);
+            Ok(sums)
+        };
+        threads::reduce(0..rows, (leaf, TILE_ROWS), &|rows| self.sum(rows), &merge)
+    }
+
+    fn sum(&self, rows: Range<usize>) -> Result<Vec<Mat<f64>>> {
+        let (scattered, dense) = (self.scattered.columns(), self.dense[0].columns());
+        let mut sums = vec![Mat::zeros(self.width(), self.width()); self.parts.len()];
+        let mut tile = Mat::zeros(TILE_ROWS.min(rows.len()), dense + 1);
+        let mut roots = Vec::new();
+        // All parts use a stretch of rows while it is in the cache.
+        let stretch = TILE_ROWS * self.parts.len();
+        let stretch = if scattered > 0 { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
+        for stretch in pieces(rows, stretch) {
+            let by_row = (scattered > 0).then(|| ByRow::new(self.scattered.entries(stretch.clone()), &stretch));
+            for ((part, selection), sums) in self.parts.iter().zip(&self.dense).zip(&mut sums) {
+                for (rows, weights) in part.rows.tiles(stretch.clone()) {
+                    self.watch.check()?;
+                    roots.clear();
+                    match weights {
+                        Some(weights) => roots.extend(weights.iter().map(|weight| weight.sqrt())),
+                        None => roots.resize(rows.len(), 1.0),
+                    }
+                    selection.write(rows, weights.map(|_| &roots[..]), &mut tile);
+                    tile.col_as_slice_mut(dense)[..rows.len()].copy_from_slice(&roots);
+                    let columns: Vec<_> = (0..=dense).map(|j| &tile.col_as_slice(j)[..rows.len()]).collect();
+                    add_lower_products(sums.get_mut(scattered.., scattered..), &columns);
+                    if let Some(by_row) = &by_row {
+                        by_row.add_products(sums, rows, &columns);
+                    }
+                }
+            }
+        }
+        Ok(sums)
+    }
+}
+
+fn add_lower_products(sums: MatMut<'_, f64>, columns: &[&[f64]]) {
+    const PANEL: usize = 96;
+    if columns.len() <= WIDEST_SPLIT_BY_ROWS {
+        return kernels::add_cross_products(sums, columns, None, columns, Region::Lower);
+    }
+    threads::map(usize::MAX, linalg::column_panels(sums, PANEL), |(panel, sums)| {
+        let below = sums.get_mut(panel.start.., ..);
+        kernels::add_cross_products(below, &columns[panel.start..], None, &columns[panel], Region::Lower);
+    });
+}
+
+/// Entries of scattered columns, sorted by row.
+struct ByRow {
+    first_row: usize,
+    starts: Vec<u32>,
+    entries: Vec<(u32, f64)>,
+}
+
+impl ByRow {
+    fn new(unsorted: Vec<Entry>, rows: &Range<usize>) -> Self {
+        let mut starts = vec![0; rows.len() + 2];
+        for entry in &unsorted {
+            starts[entry.row as usize - rows.start + 2] += 1;
+        }
+        for index in 2..starts.len() {
+            starts[index] += starts[index - 1];
+        }
+        let mut entries = vec![(0, 0.0); unsorted.len()];
+        for entry in unsorted {
+            let next = &mut starts[entry.row as usize - rows.start + 1];
+            entries[*next as usize] = (entry.column, entry.value);
+            *next += 1;
+        }
+        Self { first_row: rows.start, starts, entries }
+    }
+
+    /// `dense` holds the tile's weighted columns, of which the last is the root of the weights.
+    fn add_products(&self, sums: &mut Mat<f64>, rows: Rows<'_>, dense: &[&[f64]]) {
+        let first_dense = sums.nrows() - dense.len();
+        let mut row_values = vec![0.0; dense.len()];
+        for position in 0..rows.len() {
+            let row = rows.get(position) - self.first_row;
+            let entries = &self.entries[self.starts[row] as usize..self.starts[row + 1] as usize];
+            let root = dense[dense.len() - 1][position];
+            for (value, column) in row_values.iter_mut().zip(dense) {
+                *value = column[position] * root;
+            }
+            for (index, &(column, value)) in entries.iter().enumerate() {
+                let below = &mut sums.col_as_slice_mut(column as usize)[first_dense..];
+                for (sum, other) in below.iter_mut().zip(&row_values) {
+                    *sum += value * other;
+                }
+                let weighted = value * root * root;
+                for &(other_column, other) in &entries[index..] {
+                    sums[(column.max(other_column) as usize, column.min(other_column) as usize)] += weighted * other;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Columns of a row-major array. Products run over the whole strip between the first and last pick.
+
+use std::ops::Range;
+
+use faer::{Mat, MatMut};
+
+use super::group::{Group, Pick, Rows};
+use crate::kernels::{self, Region, Strip};
+use crate::threads::pieces;
+
+/// Rows transposed at a time: one cache line of each column.
+const LINE: usize = 8;
+
+pub(super) struct RowMajorGroup<'a> {
+    /// From the first picked column on.
+    values: &'a [f64],
+    stride: usize,
+    rows: usize,
+    /// In ascending order, with places counted from the first.
+    picks: Vec<Pick>,
+    centres: Vec<f64>,
+}
+
+impl<'a> RowMajorGroup<'a> {
+    pub fn new(values: &'a [f64], stride: usize, picks: &[Pick]) -> Self {
+        let first = picks[0].place;
+        let picks: Vec<Pick> = picks.iter().map(|pick| Pick { place: pick.place - first, ..*pick }).collect();
+        let mut centres = vec![0.0; picks[picks.len() - 1].place + 1];
+        for pick in &picks {
+            centres[pick.place] = pick.centre;
+        }
+        Self { values: &values[first..], stride, rows: values.len() / stride, picks, centres }
+    }
+
+    fn strip(&self, first_row: usize) -> Strip<'_> {
+        Strip { values: &self.values[first_row * self.stride..], stride: self.stride, centres: &self.centres }
+    }
+
+    fn transpose(&self, picks: &[Pick], rows: Rows<'_>, tile: &mut Mat<f64>) {
+        for line in pieces(0..rows.len(), LINE) {
+            let sources: [&[f64]; LINE] = std::array::from_fn(|offset| {
+                let row = rows.get((line.start + offset).min(line.end - 1));
+                &self.values[row * self.stride..][..self.centres.len()]
+            });
+            for pick in picks {
+                let values = sources.map(|source| (source[pick.place] - pick.centre) * pick.factor);
+                let out = &mut tile.col_as_slice_mut(pick.slot)[line.clone()];
+                match <&mut [f64; LINE]>::try_from(&mut *out) {
+                    Ok(whole) => *whole = values,
+                    Err(_) => out.copy_from_slice(&values[..line.len()]),
+                }
+            }
+        }
+    }
+}
+
+impl Group for RowMajorGroup<'_> {
+    fn picks(&self) -> &[Pick] {
+        &self.picks
+    }
+
+    fn cost(&self) -> usize {
+        self.centres.len() * self.rows
+    }
+
+    fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
+        if coefficients.iter().all(|&coefficient| coefficient == 0.0) {
+            return;
+        }
+        let mut spread = vec![0.0; self.centres.len()];
+        for (pick, &coefficient) in self.picks.iter().zip(coefficients) {
+            spread[pick.place] = coefficient;
+        }
+        kernels::add_strip_product(out, self.strip(rows.start), &spread);
+    }
+
+    fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]) {
+        let mut products = vec![0.0; self.centres.len()];
+        kernels::add_strip_cross(&mut products, self.strip(rows.start), vector);
+        for (out, pick) in out.iter_mut().zip(&self.picks) {
+            *out = products[pick.place];
+        }
+    }
+
+    fn cross_many(&self, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
+        const ROWS: usize = 136;
+        let unscaled = |(slot, pick): (usize, &Pick)| Pick { slot, factor: 1.0, ..*pick };
+        let picks: Vec<Pick> = self.picks.iter().enumerate().map(unscaled).collect();
+        let mut tile = Mat::zeros(ROWS, picks.len());
+        for rows in pieces(0..self.rows, ROWS) {
+            self.transpose(&picks, Rows::Range(rows.start, rows.end), &mut tile);
+            let columns: Vec<_> = (0..picks.len()).map(|slot| &tile.col_as_slice(slot)[..rows.len()]).collect();
+            let vectors: Vec<_> = vectors.iter().map(|vector| &vector[rows.clone()]).collect();
+            kernels::add_cross_products(out.as_mut(), &columns, None, &vectors, Region::All);
+        }
+    }
+
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+        let (mut sums, mut squares) = (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
+        kernels::add_strip_deviations(&mut sums, &mut squares, self.strip(rows.start), rows.len(), weights);
+        self.picks.iter().map(|pick| [sums[pick.place], squares[pick.place]]).collect()
+    }
+
+    fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {
+        self.transpose(&self.picks, rows, tile);
+    }
+}

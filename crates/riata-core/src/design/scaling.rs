@@ -1,0 +1,72 @@
+//! Standardising, and undoing it.
+//!
+//! Solvers always see columns of unit length, whatever the user chose, so that their tolerances mean the same in any
+//! units. The user's choice decides only the scale on which each coefficient is penalised.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Matrix, Selection, Spread};
+
+/// The scale on which penalties apply. Results are always in the data's own units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standardize {
+    /// Per standard deviation, except for a factor's indicators.
+    #[default]
+    All,
+    /// Per standard deviation, except for two-valued columns.
+    Continuous,
+    /// Per unit of each column as given.
+    None,
+}
+
+impl Standardize {
+    /// For each column, whether it is penalised per standard deviation.
+    pub(crate) fn scaled_columns(self, matrix: &Matrix, weights: Option<&[f64]>) -> Vec<bool> {
+        let many_valued = |column: usize| {
+            let values = matrix.column(column).into_iter().enumerate();
+            let mut used = values.filter(|(row, _)| weights.is_none_or(|w| w[*row] > 0.0)).map(|(_, value)| value);
+            let first = used.next();
+            let second = used.find(|&value| Some(value) != first);
+            used.any(|value| Some(value) != first && Some(value) != second)
+        };
+        let scaled = |column| match self {
+            Self::All => !matrix.is_indicator(column),
+            Self::Continuous => !matrix.is_indicator(column) && many_valued(column),
+            Self::None => false,
+        };
+        (0..matrix.columns()).map(scaled).collect()
+    }
+}
+
+/// The solvers' column `j` is `(x − centres[j])·factors[j]`. The factor is zero for a column that says nothing.
+#[derive(Clone, Debug)]
+pub(crate) struct Scaling {
+    pub centres: Vec<f64>,
+    pub factors: Vec<f64>,
+    /// The penalised coefficient for each unit of the solvers' coefficient.
+    pub penalised: Vec<f64>,
+}
+
+impl Scaling {
+    pub fn new(spread: &Spread, intercept: bool, scaled: &[bool]) -> Self {
+        let centres = if intercept { spread.means.clone() } else { vec![0.0; scaled.len()] };
+        let (factors, penalised) = (0..scaled.len())
+            .map(|j| {
+                let deviation = spread.variances[j].sqrt();
+                let length = if intercept { deviation } else { deviation.hypot(spread.means[j]) };
+                let factor = if length > 0.0 { length.recip() } else { 0.0 };
+                (factor, if scaled[j] && deviation > 0.0 { deviation / length } else { factor })
+            })
+            .unzip();
+        Self { centres, factors, penalised }
+    }
+
+    pub fn columns(&self) -> usize {
+        self.factors.len()
+    }
+
+    pub fn select<'a>(&self, matrix: &'a Matrix, columns: impl IntoIterator<Item = usize>) -> Selection<'a> {
+        matrix.select(columns, |column| (self.centres[column], self.factors[column]))
+    }
+}

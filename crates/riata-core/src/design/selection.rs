@@ -1,0 +1,151 @@
+//! Chosen columns, centred and scaled on the fly: the matrix `Z` that solvers compute with.
+
+use std::ops::Range;
+
+use faer::Mat;
+
+use super::TILE_ROWS;
+use super::group::{Entry, Group, Rows};
+use crate::{kernels, threads};
+
+/// Values in a block of rows that stays in the second-level cache between a product and its transpose.
+const BLOCK_VALUES: usize = 72 * 1024;
+/// A block reads at least this many values a column, or finding them costs more than using them.
+const LEAST_VALUES_A_COLUMN: usize = 400;
+
+pub(crate) struct Selection<'a> {
+    rows: usize,
+    columns: usize,
+    cost: usize,
+    groups: Vec<Box<dyn Group + 'a>>,
+}
+
+impl<'a> Selection<'a> {
+    pub(super) fn new(rows: usize, groups: Vec<Box<dyn Group + 'a>>) -> Self {
+        let columns = groups.iter().map(|group| group.picks().len()).sum();
+        Self { rows, columns, cost: groups.iter().map(|group| group.cost()).sum(), groups }
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// How many values a pass over all rows reads.
+    pub fn cost(&self) -> usize {
+        self.cost
+    }
+
+    /// How many rows a pass should take at a time.
+    pub fn block_rows(&self) -> usize {
+        let values = BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns) as f64;
+        let rows = values * self.rows as f64 / (self.cost + 4 * self.rows).max(1) as f64;
+        (rows as usize).next_multiple_of(8).max(TILE_ROWS)
+    }
+
+    fn work(&self, rows: &Range<usize>) -> usize {
+        // A pass that is split by rows has its threads at that level.
+        if rows.len() == self.rows && self.groups.len() > 1 { self.cost } else { 0 }
+    }
+
+    /// `out += Z·coefficients`, over `rows`.
+    pub fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
+        for group in &self.groups {
+            let scaled: Vec<f64> = group.picks().iter().map(|pick| coefficients[pick.slot] * pick.factor).collect();
+            group.add_product(rows.clone(), &scaled, out);
+        }
+    }
+
+    /// `base + Z·coefficients` over all rows, in parallel.
+    pub fn product(&self, base: f64, coefficients: &[f64]) -> Vec<f64> {
+        let mut out = vec![base; self.rows];
+        let block = self.block_rows();
+        threads::map(self.cost, out.chunks_mut(block).enumerate(), |(index, out)| {
+            self.add_product(index * block..index * block + out.len(), coefficients, out);
+        });
+        out
+    }
+
+    /// `Zᵀ·vector`, over `rows`.
+    pub fn cross(&self, rows: Range<usize>, vector: &[f64]) -> Vec<f64> {
+        let products = threads::map(self.work(&rows), &self.groups, |group| {
+            let mut products = vec![0.0; group.picks().len()];
+            group.cross(rows.clone(), vector, &mut products);
+            products
+        });
+        let mut out = vec![0.0; self.columns];
+        for (group, products) in self.groups.iter().zip(products) {
+            for (pick, product) in group.picks().iter().zip(products) {
+                out[pick.slot] = product * pick.factor;
+            }
+        }
+        out
+    }
+
+    /// `Zᵀ·vector` for each of the vectors, reading `Z` once.
+    pub fn cross_many(&self, vectors: &[&[f64]]) -> Mat<f64> {
+        if let [vector] = vectors {
+            return faer::ColRef::from_slice(&self.cross(0..self.rows, vector)).as_mat().to_owned();
+        }
+        let products = threads::map(self.cost * vectors.len().div_ceil(4), &self.groups, |group| {
+            let mut products = Mat::zeros(group.picks().len(), vectors.len());
+            group.cross_many(vectors, products.as_mut());
+            products
+        });
+        let mut out = Mat::zeros(self.columns, vectors.len());
+        for (group, products) in self.groups.iter().zip(products) {
+            for k in 0..vectors.len() {
+                let out = out.col_as_slice_mut(k);
+                for (pick, product) in group.picks().iter().zip(products.col_as_slice(k)) {
+                    out[pick.slot] = product * pick.factor;
+                }
+            }
+        }
+        out
+    }
+
+    /// Each column's weighted sum and sum of squares about its centre, unscaled.
+    pub(super) fn deviations(&self, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+        let of_group = |group: &dyn Group| {
+            let leaf = (self.rows as f64 * (1 << 20) as f64 / (group.cost() + 1) as f64).min(65_536.0) as usize;
+            let of_rows = |rows: Range<usize>| group.deviations(rows.clone(), weights.map(|weights| &weights[rows]));
+            let merge = |first: Vec<[f64; 2]>, second: Vec<[f64; 2]>| {
+                first.iter().zip(second).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect()
+            };
+            threads::reduce(0..self.rows, (leaf, 8), &of_rows, &merge)
+        };
+        let mut out = vec![[0.0; 2]; self.columns];
+        for (group, sums) in self.groups.iter().zip(threads::map(self.cost, &self.groups, |group| of_group(&**group))) {
+            for (pick, sums) in group.picks().iter().zip(sums) {
+                out[pick.slot] = sums;
+            }
+        }
+        out
+    }
+
+    /// Writes `rows` of `Z`, each times its row factor, into the top left of `tile`.
+    pub fn write(&self, rows: Rows<'_>, row_factors: Option<&[f64]>, tile: &mut Mat<f64>) {
+        for group in &self.groups {
+            group.write(rows, tile);
+        }
+        if let Some(row_factors) = row_factors {
+            for slot in 0..self.columns {
+                kernels::multiply(&mut tile.col_as_slice_mut(slot)[..rows.len()], row_factors);
+            }
+        }
+    }
+
+    /// The stored values of the scattered columns, scaled but not centred, with `column` their slot.
+    pub fn entries(&self, rows: Range<usize>) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for group in &self.groups {
+            let first = entries.len();
+            group.entries(rows.clone(), &mut entries);
+            let picks = group.picks();
+            for entry in &mut entries[first..] {
+                let pick = picks[entry.column as usize];
+                (entry.column, entry.value) = (pick.slot as u32, entry.value * pick.factor);
+            }
+        }
+        entries
+    }
+}

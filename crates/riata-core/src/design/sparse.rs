@@ -1,0 +1,199 @@
+//! Compressed sparse columns, centred implicitly and never made dense.
+
+use std::ops::Range;
+
+use super::group::{Entry, Group, Pick, centring_term};
+use super::{Buffer, Order};
+use crate::error::ensure;
+use crate::{Result, kernels};
+
+/// Indices of a sparse matrix, in either of SciPy's widths.
+#[derive(Clone, Debug)]
+pub enum Indices {
+    /// 32 bits each.
+    Narrow(Buffer<i32>),
+    /// 64 bits each.
+    Wide(Buffer<i64>),
+}
+
+/// Evaluates an expression on the slice of whichever width.
+macro_rules! with_indices {
+    ($indices:expr, |$slice:ident| $body:expr) => {
+        match $indices {
+            Indices::Narrow($slice) => $body,
+            Indices::Wide($slice) => $body,
+        }
+    };
+}
+
+trait Index: Copy + Send + Sync {
+    /// A negative index becomes a huge one, which every range check refuses.
+    fn get(self) -> usize;
+}
+
+impl Index for i32 {
+    fn get(self) -> usize {
+        self as usize
+    }
+}
+
+impl Index for i64 {
+    fn get(self) -> usize {
+        self as usize
+    }
+}
+
+/// Columns whose row indices strictly ascend.
+#[derive(Debug)]
+pub(super) struct Compressed {
+    starts: Vec<usize>,
+    indices: Indices,
+    values: Buffer<f64>,
+    rows: usize,
+}
+
+impl Compressed {
+    pub fn new(
+        starts: &Indices,
+        indices: Indices,
+        values: Buffer<f64>,
+        (rows, columns): (usize, usize),
+        order: Order,
+    ) -> Result<Self> {
+        let (lines, length) = if order == Order::ColumnMajor { (columns, rows) } else { (rows, columns) };
+        let starts: Vec<usize> = with_indices!(starts, |starts| starts.iter().map(|start| start.get()).collect());
+        let stored = with_indices!(&indices, |indices| indices.len()).min(values.len());
+        let sound = starts.len() == lines + 1 && starts.is_sorted() && starts[lines] <= stored;
+        ensure!(sound, Data, "the sparse matrix's index pointers do not match its shape and values; build it again");
+        ensure!(rows <= i32::MAX as usize, Data, "a sparse matrix may have at most {} rows", i32::MAX);
+        let (in_range, ascending) = with_indices!(&indices, |indices| inspect(&starts, indices, length));
+        ensure!(in_range, Data, "the sparse matrix has an index outside its {rows} × {columns} shape; build it again");
+        if ascending && order == Order::ColumnMajor {
+            return Ok(Self { starts, indices, values, rows });
+        }
+        let transposed = with_indices!(&indices, |indices| transpose(&starts, indices, &values, length));
+        let (starts, indices, values) = match order {
+            Order::RowMajor => transposed,
+            Order::ColumnMajor => transpose(&transposed.0, &transposed.1, &transposed.2, columns),
+        };
+        Ok(Self { starts, indices: Indices::Narrow(indices.into()), values: values.into(), rows })
+    }
+
+    fn span(&self, place: usize) -> Range<usize> {
+        self.starts[place]..self.starts[place + 1]
+    }
+
+    pub fn values_of(&self, place: usize) -> &[f64] {
+        &self.values[self.span(place)]
+    }
+
+    pub fn group(&self, picks: &[Pick]) -> Box<dyn Group + '_> {
+        let values = &*self.values;
+        with_indices!(&self.indices, |indices| {
+            let indices = &**indices;
+            let columns = picks.iter().map(|pick| (&indices[self.span(pick.place)], &values[self.span(pick.place)]));
+            Box::new(SparseGroup { picks: picks.to_vec(), columns: columns.collect(), rows: self.rows })
+        })
+    }
+
+    pub fn digest(&self) -> u64 {
+        kernels::add_digests(self.values.digest(), with_indices!(&self.indices, |indices| indices.digest()))
+    }
+}
+
+/// Whether every index is under `length`, and whether each line's indices strictly ascend.
+fn inspect<I: Index>(starts: &[usize], indices: &[I], length: usize) -> (bool, bool) {
+    let used = &indices[starts[0]..starts[starts.len() - 1]];
+    let ascends = |line: &[usize]| indices[line[0]..line[1]].is_sorted_by(|a, b| a.get() < b.get());
+    (used.iter().all(|index| index.get() < length), starts.windows(2).all(ascends))
+}
+
+/// Swaps the roles of rows and columns. Indices come out ascending, with duplicates added up.
+fn transpose<I: Index>(
+    starts: &[usize],
+    indices: &[I],
+    values: &[f64],
+    length: usize,
+) -> (Vec<usize>, Vec<i32>, Vec<f64>) {
+    let lines = || starts.windows(2).enumerate().map(|(line, ends)| (line, ends[0]..ends[1]));
+    let mut last_line = vec![usize::MAX; length];
+    let mut new_starts = vec![0; length + 1];
+    for (line, span) in lines() {
+        for index in indices[span].iter().map(|index| index.get()) {
+            new_starts[index + 1] += usize::from(std::mem::replace(&mut last_line[index], line) != line);
+        }
+    }
+    for index in 0..length {
+        new_starts[index + 1] += new_starts[index];
+    }
+    let (mut new_indices, mut new_values) = (vec![0; new_starts[length]], vec![0.0; new_starts[length]]);
+    let mut ends = new_starts.clone();
+    last_line.fill(usize::MAX);
+    for (line, span) in lines() {
+        for (index, value) in indices[span.clone()].iter().map(|index| index.get()).zip(&values[span]) {
+            ends[index] += usize::from(std::mem::replace(&mut last_line[index], line) != line);
+            new_indices[ends[index] - 1] = line as i32;
+            new_values[ends[index] - 1] += value;
+        }
+    }
+    (new_starts, new_indices, new_values)
+}
+
+struct SparseGroup<'a, I> {
+    picks: Vec<Pick>,
+    columns: Vec<(&'a [I], &'a [f64])>,
+    rows: usize,
+}
+
+impl<I: Index> SparseGroup<'_, I> {
+    fn within(&self, column: usize, rows: &Range<usize>) -> (&[I], &[f64]) {
+        let (indices, values) = self.columns[column];
+        if rows.len() == self.rows {
+            return (indices, values);
+        }
+        let start = indices.partition_point(|index| index.get() < rows.start);
+        let near = &indices[start..indices.len().min(start + rows.len())];
+        let end = start + near.partition_point(|index| index.get() < rows.end);
+        (&indices[start..end], &values[start..end])
+    }
+}
+
+impl<I: Index> Group for SparseGroup<'_, I> {
+    fn picks(&self) -> &[Pick] {
+        &self.picks
+    }
+
+    fn cost(&self) -> usize {
+        self.columns.iter().map(|(_, values)| values.len()).sum()
+    }
+
+    fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
+        for (column, &coefficient) in coefficients.iter().enumerate().filter(|(_, coefficient)| **coefficient != 0.0) {
+            let (indices, values) = self.within(column, &rows);
+            for (index, value) in indices.iter().zip(values) {
+                out[index.get() - rows.start] += coefficient * value;
+            }
+        }
+        let centring = centring_term(&self.picks, coefficients);
+        if centring != 0.0 {
+            out.iter_mut().for_each(|out| *out += centring);
+        }
+    }
+
+    fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]) {
+        let total = kernels::sum(vector);
+        for (column, (out, pick)) in out.iter_mut().zip(&self.picks).enumerate() {
+            let (indices, values) = self.within(column, &rows);
+            *out =
+                kernels::gathered_dot(indices, values, |index| vector[index.get() - rows.start]) - pick.centre * total;
+        }
+    }
+
+    fn entries(&self, rows: Range<usize>, out: &mut Vec<Entry>) {
+        for column in 0..self.columns.len() {
+            let (indices, values) = self.within(column, &rows);
+            let entry = |(index, &value): (&I, &f64)| Entry { row: index.get() as u32, column: column as u32, value };
+            out.extend(indices.iter().zip(values).map(entry));
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Dot products between two lists of columns: Gram matrices, and gradients for several residuals at once.
+//!
+//! Lanes run down the rows, so columns are read where they lie and a triangle wastes only a sliver along its diagonal.
+
+use faer::MatMut;
+use pulp::{Simd, with_simd};
+
+use super::arch;
+
+/// Values that fit in the second-level cache with room to spare.
+const PANEL_VALUES: usize = 56 * 1024;
+
+/// The entries that are wanted. Some others near the diagonal are written too.
+#[derive(Clone, Copy)]
+pub enum Region {
+    All,
+    /// Entries `(i, j)` with `i ≥ j`.
+    Lower,
+}
+
+/// `out[i, j] += (left[i] − centres[i])·right[j]`, for columns of one length.
+#[with_simd(add_cross_products = arch())]
+#[inline(always)]
+pub fn add_cross_products_with<'a, S: Simd>(
+    simd: S,
+    out: MatMut<'a, f64>,
+    left: &'a [&'a [f64]],
+    centres: Option<&'a [f64]>,
+    right: &'a [&'a [f64]],
+    region: Region,
+) {
+    match (S::REGISTER_COUNT >= 32, centres) {
+        (true, None) => sweep::<S, 4, 6, false>(simd, out, left, &[], right, region),
+        (true, Some(centres)) => sweep::<S, 4, 6, true>(simd, out, left, centres, right, region),
+        (false, None) => sweep::<S, 3, 4, false>(simd, out, left, &[], right, region),
+        (false, Some(centres)) => sweep::<S, 2, 4, true>(simd, out, left, centres, right, region),
+    }
+}
+
+#[inline(always)]
+fn sweep<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
+    simd: S,
+    mut out: MatMut<'_, f64>,
+    left: &[&[f64]],
+    centres: &[f64],
+    right: &[&[f64]],
+    region: Region,
+) {
+    let Some(length) = left.first().map(|column| column.len()) else { return };
+    // Against few columns each left group is used up while it is in the first-level cache.
+    let panel = if right.len() <= 2 * R { L } else { (PANEL_VALUES / length.max(1) / L).max(1) * L };
+    for panel_start in (0..left.len()).step_by(panel) {
+        let panel_end = left.len().min(panel_start + panel);
+        for j in (0..right.len()).step_by(R) {
+            let first = match region {
+                Region::All => panel_start,
+                Region::Lower => panel_start.max(j),
+            };
+            // A group at an edge repeats its last column, and the surplus products are dropped.
+            let mut rights: [&[f64]; R] = [&[]; R];
+            for (r, column) in rights.iter_mut().enumerate() {
+                *column = &right[(j + r).min(right.len() - 1)][..length];
+            }
+            for i in (first..panel_end).step_by(L) {
+                let mut lefts: [&[f64]; L] = [&[]; L];
+                let mut shifts = [simd.splat_f64s(0.0); L];
+                for l in 0..L {
+                    let index = (i + l).min(panel_end - 1);
+                    lefts[l] = &left[index][..length];
+                    if CENTRED {
+                        shifts[l] = simd.splat_f64s(centres[index]);
+                    }
+                }
+                let products = register_block::<S, L, R, CENTRED>(simd, lefts, shifts, rights, length);
+                for (r, products) in products.iter().enumerate().take(right.len() - j) {
+                    for (l, product) in products.iter().enumerate().take(panel_end - i) {
+                        out[(i + l, j + r)] += product;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Every column has exactly `length` values.
+#[inline(always)]
+fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
+    simd: S,
+    left: [&[f64]; L],
+    centres: [S::f64s; L],
+    right: [&[f64]; R],
+    length: usize,
+) -> [[f64; L]; R] {
+    let zero = simd.splat_f64s(0.0);
+    let mut sums = [[zero; L]; R];
+    macro_rules! accumulate {
+        (|$column:ident| $load:expr) => {
+            let mut lanes = [zero; L];
+            for l in 0..L {
+                let $column = left[l];
+                lanes[l] = if CENTRED { simd.sub_f64s($load, centres[l]) } else { $load };
+            }
+            for r in 0..R {
+                let $column = right[r];
+                let other = $load;
+                for l in 0..L {
+                    sums[r][l] = simd.mul_add_e_f64s(lanes[l], other, sums[r][l]);
+                }
+            }
+        };
+    }
+    let whole = length / S::F64_LANES;
+    for index in 0..whole {
+        // SAFETY: every column has `length` values, so `whole` vectors of them; the read assumes no alignment.
+        accumulate!(|column| unsafe { column.as_ptr().cast::<S::f64s>().add(index).read_unaligned() });
+    }
+    if whole * S::F64_LANES < length {
+        accumulate!(|column| simd.partial_load_f64s(&column[whole * S::F64_LANES..]));
+    }
+    let mut products = [[0.0; L]; R];
+    for r in 0..R {
+        for l in 0..L {
+            products[r][l] = simd.reduce_sum_f64s(sums[r][l]);
+        }
+    }
+    products
+}

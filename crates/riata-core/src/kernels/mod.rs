@@ -1,0 +1,24 @@
+//! Vector code, compiled for each instruction set and chosen at run time. The only home of SIMD.
+
+mod cross;
+mod rows;
+mod vector;
+
+use std::sync::LazyLock;
+
+pub(crate) use cross::{Region, add_cross_products};
+use pulp::Arch;
+pub(crate) use rows::*;
+pub(crate) use vector::*;
+
+/// The widest instruction set of this processor, or a narrower one named by `RIATA_SIMD`.
+#[inline]
+fn arch() -> Arch {
+    static CHOSEN: LazyLock<Arch> = LazyLock::new(|| match std::env::var("RIATA_SIMD").as_deref() {
+        Ok("scalar") => Arch::Scalar,
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+        _ => Arch::new(),
+    });
+    *CHOSEN
+}
