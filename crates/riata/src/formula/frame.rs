@@ -1,0 +1,234 @@
+//! A formula applied to the table that it is fitted on.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use riata_core::{Buffer, Design, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::encoding::GivenOffset;
+use super::expand::expand;
+use super::expression::Expression;
+use super::predictors::{Block, Predictors};
+use super::response::Response;
+use super::roles::{check_length, total_offset};
+use super::rows::Rows;
+use super::variable::{Mention, Training};
+use super::{BinaryResponse, Coding, Encoding, Formula, PerRow, Roles};
+use crate::table::{Column, MISSING, Table};
+use crate::wording::quote;
+
+/// The rows of a table that a model uses, as numbers, and the [`Encoding`] that made them.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    encoding: Encoding,
+    rows: Rows,
+    dropped_rows: DroppedRows,
+    blocks: Vec<Block>,
+    response: Option<Response>,
+    weights: Option<Buffer<f64>>,
+    frequency: Option<Buffer<f64>>,
+    offset: Option<Buffer<f64>>,
+}
+
+/// The rows of a table that a [`Frame`] leaves out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DroppedRows {
+    /// How many rows have a missing value in a used column.
+    pub rows: usize,
+    /// Each column with missing values, and how many. A row may count under several.
+    pub by_column: Vec<(String, usize)>,
+    /// How many rows have a weight or frequency of zero. They are not counted above.
+    pub zero_weight: usize,
+}
+
+/// A group for each row of a [`Frame`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Groups {
+    /// Each row's position in `labels`.
+    pub ids: Vec<usize>,
+    /// The groups that occur, in declared order, else sorted.
+    pub labels: Vec<String>,
+}
+
+impl Frame {
+    /// Chooses the rows, learns levels and polynomials from them, and computes the terms.
+    pub fn new(formula: &Formula, table: &Table, roles: &Roles) -> Result<Self> {
+        let beside = [&roles.weights, &roles.frequency, &roles.offset].into_iter().flatten().filter_map(PerRow::column);
+        let reserved: Vec<&str> =
+            formula.response.iter().chain(&formula.offsets).flat_map(Expression::columns).chain(beside).collect();
+        reserved.iter().try_for_each(|name| table.column(name).map(drop))?;
+        let expansion = expand(formula, table, &reserved)?;
+        for (mention, _) in &expansion.variables {
+            if matches!(mention, Mention::Plain(variable) if Some(variable) == formula.response.as_ref()) {
+                let name = quote(&mention.spelling());
+                return Err(Error::Model(format!("{name} is on both sides of `~`; remove it from the right")));
+            }
+        }
+
+        let used =
+            reserved.iter().copied().chain(expansion.variables.iter().flat_map(|(mention, _)| mention.columns()));
+        let (rows, dropped_rows) = choose_rows(table, used.collect(), roles)?;
+        let weights = roles.weights.as_ref().map(|weights| weights.non_negative("weights", &rows)).transpose()?;
+        let frequency = roles.frequency.as_ref().map(|counts| counts.non_negative("frequency", &rows)).transpose()?;
+        let response = formula.response.as_ref().map(|response| Response::read(response, &rows)).transpose()?;
+
+        let observations =
+            frequency.as_ref().map_or(rows.len() as f64, |counts| counts.iter().map(|n| n.max(1.0)).sum());
+        let training = Training { rows: &rows, frequency: frequency.as_deref(), observations };
+        // Collected before failing, so that the error is the first in the formula at any thread count.
+        let learned: Vec<_> =
+            expansion.variables.par_iter().map(|(mention, by_dot)| mention.learn(&training, *by_dot)).collect();
+        let (variables, values): (Vec<_>, Vec<_>) = learned.into_iter().collect::<Result<_>>()?;
+        let predictors = Predictors { intercept: formula.intercept, variables, terms: expansion.terms };
+        let blocks = predictors.blocks(&values, rows.len())?;
+
+        let offset = total_offset(&formula.offsets, roles.offset.as_ref(), &rows)?;
+        let given_offset = roles.offset.as_ref().map(|offset| match offset {
+            PerRow::Column(name) => GivenOffset::Column(name.clone()),
+            PerRow::Values(_) => GivenOffset::Values,
+        });
+        let name = formula.response_name().map(String::from);
+        let encoding = Encoding { response: name, predictors, offsets: formula.offsets.clone(), given_offset };
+        Ok(Self { encoding, rows, dropped_rows, blocks, response, weights, frequency, offset })
+    }
+
+    /// What was learned, for encoding new tables.
+    pub fn encoding(&self) -> &Encoding {
+        &self.encoding
+    }
+
+    /// The columns, without one for the intercept. Both codings share the frame's buffers.
+    pub fn design(&self, coding: Coding) -> Result<Design> {
+        self.encoding.predictors.design(&self.blocks, self.rows(), coding)
+    }
+
+    /// The response as numbers, with booleans as 0 and 1. Fails on labels, or if the formula has no response.
+    pub fn response(&self) -> Result<Buffer<f64>> {
+        self.required_response()?.numbers(&self.rows)
+    }
+
+    /// The response for the binomial family, where `event` names the value that counts as 1.
+    ///
+    /// `event` may be left out for 0/1, booleans, yes/no and, with `weights` as trials, proportions.
+    pub fn binary_response(&self, event: Option<&str>) -> Result<BinaryResponse> {
+        self.required_response()?.binary(&self.rows, event, self.weights.is_some())
+    }
+
+    fn required_response(&self) -> Result<&Response> {
+        let none = || Error::Model("the formula has no response; name one before the `~`, as in `y ~ .`".into());
+        self.response.as_ref().ok_or_else(none)
+    }
+
+    /// The prior weights, all positive.
+    pub fn weights(&self) -> Option<&Buffer<f64>> {
+        self.weights.as_ref()
+    }
+
+    /// The numbers of repeats, all positive.
+    pub fn frequency(&self) -> Option<&Buffer<f64>> {
+        self.frequency.as_ref()
+    }
+
+    /// The sum of all offsets.
+    pub fn offset(&self) -> Option<&Buffer<f64>> {
+        self.offset.as_ref()
+    }
+
+    /// The number of rows kept.
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The rows left out.
+    pub fn dropped_rows(&self) -> &DroppedRows {
+        &self.dropped_rows
+    }
+
+    /// The whole table.
+    pub fn table(&self) -> &Table {
+        &self.rows.table
+    }
+
+    /// The position in the table of each row kept, ascending.
+    pub fn table_rows(&self) -> impl ExactSizeIterator<Item = usize> {
+        (0..self.rows()).map(|row| self.rows.table_row(row))
+    }
+
+    /// Where a user finds a kept `row`, which must be less than [`Self::rows`]; see [`Table::locate`].
+    pub fn locate(&self, row: usize) -> String {
+        self.rows.locate(row)
+    }
+
+    /// From one value for each row of the table to one for each row kept. `name` is for the error message.
+    pub fn align<T: Clone>(&self, name: &str, values: &[T]) -> Result<Vec<T>> {
+        check_length(name, values.len(), &self.rows)?;
+        Ok(self.table_rows().map(|row| values[row].clone()).collect())
+    }
+
+    /// The kept rows' groups, or folds, from the table's column `name`.
+    pub fn groups(&self, name: &str) -> Result<Groups> {
+        self.groups_from(name, self.table().column(name)?)
+    }
+
+    /// The same from `labels`, which has one for each row of the table. `name` is for error messages.
+    pub fn groups_from(&self, name: &str, labels: &Column) -> Result<Groups> {
+        check_length(name, labels.len(), &self.rows)?;
+        let labels = self.rows.labels_of(name, labels)?.ordered(None);
+        if let Some(row) = labels.codes.iter().position(|&code| code == MISSING) {
+            let place = self.locate(row);
+            return Err(Error::Data(format!("{} is missing in {place}; give that row a label", quote(name))));
+        }
+        Ok(Groups { ids: labels.codes.iter().map(|&code| code as usize).collect(), labels: labels.levels.to_vec() })
+    }
+
+    /// The frame of the formula with only the terms at these positions, on the same rows and buffers.
+    pub fn select_terms(&self, terms: &[usize]) -> Result<Self> {
+        let mut terms = terms.to_vec();
+        terms.sort_unstable();
+        terms.dedup();
+        if let Some(term) = terms.last().filter(|&&term| term >= self.blocks.len()) {
+            return Err(Error::Model(format!("there is no term {term}: the model has {}", self.blocks.len())));
+        }
+        let mut frame = self.clone();
+        frame.encoding.predictors = self.encoding.predictors.select(&terms);
+        frame.blocks = terms.iter().map(|&term| self.blocks[term].clone()).collect();
+        Ok(frame)
+    }
+}
+
+/// The rows with weight and with a value in every `used` column.
+fn choose_rows(table: &Table, used: IndexSet<&str, RandomState>, roles: &Roles) -> Result<(Rows, DroppedRows)> {
+    let mut weightless = vec![false; table.rows()];
+    for (role, values) in [("weights", &roles.weights), ("frequency", &roles.frequency)] {
+        if let Some(values) = values {
+            let values = values.raw(role, &Rows::without(table, &[]))?;
+            weightless.iter_mut().zip(values.iter()).for_each(|(weightless, &value)| *weightless |= value == 0.0);
+        }
+    }
+    let mut left_out = weightless.clone();
+    let mut by_column = Vec::new();
+    for name in used {
+        let mut missing = table.column(name)?.missing_rows();
+        missing.retain(|&row| !weightless[row]);
+        missing.iter().for_each(|&row| left_out[row] = true);
+        if !missing.is_empty() {
+            by_column.push((name.to_owned(), missing.len()));
+        }
+    }
+    let rows = Rows::without(table, &left_out);
+    if rows.len() == 0 {
+        return Err(Error::Data(match by_column.iter().max_by_key(|(_, count)| count) {
+            Some((name, count)) => format!(
+                "no row is complete: column {} is missing in {count} of {} rows; fill it in or leave it out",
+                quote(name),
+                table.rows()
+            ),
+            None if table.rows() == 0 => "the table has no rows".into(),
+            None => "every row has a weight or frequency of zero; make some positive".into(),
+        }));
+    }
+    let zero_weight = weightless.iter().filter(|&&weightless| weightless).count();
+    let dropped = DroppedRows { rows: table.rows() - rows.len() - zero_weight, by_column, zero_weight };
+    Ok((rows, dropped))
+}

@@ -1,0 +1,89 @@
+//! R's model formulas, and the encoding of a table as numbers.
+//!
+//! ```
+//! use riata::formula::{Coding, Frame, Roles, Unseen};
+//! use riata::table::{Column, Table};
+//!
+//! let table = Table::new([
+//!     ("price", Column::numbers(vec![3.5, 4.0, f64::NAN, 5.0])),
+//!     ("size", Column::numbers(vec![1.0, 2.0, 3.0, 4.0])),
+//!     ("colour", Column::text(["red", "green", "blue", "red"])),
+//! ])?;
+//! let frame = Frame::new(&"price ~ log(size) + colour".parse()?, &table, &Roles::default())?;
+//! assert_eq!(frame.dropped_rows().rows, 1);
+//! assert_eq!(frame.encoding().column_names(Coding::Treatment), ["log(size)", "colour[red]"]);
+//!
+//! let new = Table::new([("colour", Column::text([Some("green"), None])), ("size", Column::numbers(vec![1.0, 2.0]))])?;
+//! let encoded = frame.encoding().encode(&new, Coding::Treatment, Unseen::Error, None)?;
+//! assert_eq!(encoded.missing, [false, true]);
+//! # Ok::<(), riata::Error>(())
+//! ```
+
+mod encoding;
+mod expand;
+mod expression;
+mod factor;
+mod frame;
+mod parser;
+mod poly;
+mod predictors;
+mod response;
+mod roles;
+mod rows;
+mod tokens;
+mod variable;
+
+use std::fmt;
+use std::str::FromStr;
+
+use riata_core::{Error, Result};
+
+pub use self::encoding::{Encoded, Encoding, Unseen};
+use self::expand::Step;
+use self::expression::Expression;
+pub use self::frame::{DroppedRows, Frame, Groups};
+pub use self::predictors::Coding;
+pub use self::response::BinaryResponse;
+pub use self::roles::{PerRow, Roles};
+
+/// A parsed formula, such as `log(price) ~ . - id + area:town`, not yet tied to a table.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    text: String,
+    response: Option<Expression>,
+    /// The right-hand side, in postfix order.
+    steps: Vec<Step>,
+    offsets: Vec<Expression>,
+    intercept: bool,
+}
+
+impl Formula {
+    /// Parses `text`. An error says where it goes wrong.
+    pub fn parse(text: &str) -> Result<Self> {
+        parser::parse(text)
+    }
+
+    /// The left-hand side, such as `log(price)`, if there is one.
+    pub fn response_name(&self) -> Option<&str> {
+        self.response.as_ref().map(|response| response.name.as_str())
+    }
+
+    /// Whether the model has an intercept.
+    pub fn has_intercept(&self) -> bool {
+        self.intercept
+    }
+}
+
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text)
+    }
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}

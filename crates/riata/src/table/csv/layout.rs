@@ -1,0 +1,146 @@
+//! Finds a file's delimiter and header from its first records.
+
+use std::collections::HashSet;
+
+use riata_core::{Error, Result};
+
+use super::CsvOptions;
+use super::number::is_number;
+use super::records::{Cells, Record, Records, clean};
+use crate::wording::quote;
+
+/// In order of preference: a comma may be a decimal mark, and so fit by accident.
+const DELIMITERS: [u8; 4] = *b"\t;|,";
+const SAMPLE_RECORDS: usize = 100;
+/// Very wide files are sampled until this many bytes and [`FEWEST_SAMPLE_RECORDS`] are reached.
+const SAMPLE_BYTES: usize = 1 << 16;
+const FEWEST_SAMPLE_RECORDS: usize = 8;
+
+pub(super) struct Layout {
+    pub delimiter: u8,
+    /// Empty where the header gives a column no name.
+    pub names: Vec<String>,
+    pub header_line: usize,
+}
+
+impl Layout {
+    /// The layout, and the records below the header.
+    pub fn find<'a>(text: &'a str, options: &CsvOptions) -> Result<(Self, Records<'a>)> {
+        let sample = match options.delimiter {
+            Some(delimiter) => Sample::take(text, usable_delimiter(delimiter)?),
+            None => Sample::best(text),
+        };
+        let header = sample.header();
+        let mut records = Records::new(text, sample.delimiter);
+        let Some(record) = records.nth(header).transpose()? else {
+            return Err(Error::Data("the file is empty".into()));
+        };
+        let mut names: Vec<String> = Cells::new(record, sample.delimiter).map(|cell| clean(cell).into()).collect();
+        while names.last().is_some_and(String::is_empty) {
+            names.pop();
+        }
+        if names.is_empty() {
+            return Err(Error::Data(format!("line {} has no column names; add a header", record.line)));
+        }
+        // Whole numbers from 0 are the names that pandas gives an array's columns.
+        let named = || names.iter().filter(|name| !name.is_empty());
+        if named().all(|name| is_number(name)) && !named().enumerate().all(|(k, name)| *name == k.to_string()) {
+            return Err(Error::Data(format!(
+                "line {} ({}) holds numbers where column names are expected; add a header with a name for each column",
+                record.line,
+                quote(record.text)
+            )));
+        }
+        if sample.has_row_names(header, names.len()) {
+            names.insert(0, String::new());
+        }
+        Ok((Self { delimiter: sample.delimiter, names, header_line: record.line }, records))
+    }
+}
+
+fn usable_delimiter(delimiter: char) -> Result<u8> {
+    if (delimiter.is_ascii_punctuation() || matches!(delimiter, ' ' | '\t')) && !"\".+-".contains(delimiter) {
+        return Ok(delimiter as u8);
+    }
+    Err(Error::Data(format!("{delimiter:?} cannot separate cells; use a comma, semicolon, tab, bar or space")))
+}
+
+/// The first records, as one delimiter splits them.
+struct Sample<'a> {
+    delimiter: u8,
+    records: Vec<Record<'a>>,
+    rows: Vec<Vec<&'a str>>,
+}
+
+impl<'a> Sample<'a> {
+    fn take(text: &'a str, delimiter: u8) -> Self {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        for record in Records::new(text, delimiter).map_while(Result::ok).take(SAMPLE_RECORDS) {
+            records.push(record);
+            bytes += record.text.len();
+            if bytes > SAMPLE_BYTES && records.len() >= FEWEST_SAMPLE_RECORDS {
+                break;
+            }
+        }
+        let rows = records.iter().map(|&record| Cells::new(record, delimiter).collect()).collect();
+        Self { delimiter, records, rows }
+    }
+
+    /// Splits with the delimiter that gives the most records one width.
+    fn best(text: &'a str) -> Self {
+        let samples = DELIMITERS.into_iter().rev().map(|delimiter| Self::take(text, delimiter));
+        let best = samples.filter(|sample| sample.width() > 1).max_by_key(Self::fit);
+        match best {
+            // One name above numbers that hold commas: a single column with decimal commas.
+            Some(sample) if sample.rows[0].len() == 1 && sample.records[1..].iter().all(|r| is_number(r.text)) => {
+                Self::take(text, b';')
+            }
+            Some(sample) => sample,
+            None => Self::take(text, b','),
+        }
+    }
+
+    /// The commonest number of cells in a record.
+    fn width(&self) -> usize {
+        self.rows.iter().map(Vec::len).max_by_key(|&width| self.count_of(width)).unwrap_or(0)
+    }
+
+    fn count_of(&self, width: usize) -> usize {
+        self.rows.iter().filter(|row| row.len() == width).count()
+    }
+
+    /// How many records have the commonest width, with a header that lacks a name for row names among them.
+    fn fit(&self) -> usize {
+        let width = self.width();
+        self.count_of(width) + usize::from(width > 2 && self.rows[0].len() + 1 == width)
+    }
+
+    /// The position of the header: the first record that names all columns, below any title or notes.
+    fn header(&self) -> usize {
+        let is_filled = |row: &[&str], column: usize| row.get(column).is_some_and(|cell| !cell.is_empty());
+        let in_use =
+            |&column: &usize| 2 * self.rows.iter().filter(|row| is_filled(row, column)).count() > self.rows.len();
+        // The first column is left out, because row labels have no name.
+        let columns: Vec<usize> = (1..self.width()).filter(in_use).collect();
+        let filled = |row: &[&str]| columns.iter().filter(|&&column| is_filled(row, column)).count();
+        let Some(full) = self.rows.iter().position(|row| filled(row) == columns.len()) else { return 0 };
+        if full == 0 || !self.rows[full].iter().any(|cell| is_number(cell)) {
+            return full;
+        }
+        // This is data below a header that lacks a name, unless the record above is too short to be one.
+        let above = &self.rows[full - 1];
+        let is_adjacent = self.records[full - 1].line + 1 == self.records[full].line;
+        let is_header = 2 * filled(above) >= columns.len() || self.has_row_names(full - 1, above.len());
+        if is_adjacent && is_header { full - 1 } else { full }
+    }
+
+    /// Whether each row starts with a distinct label for which the header has no cell, as R's `write.table` does.
+    fn has_row_names(&self, header: usize, names: usize) -> bool {
+        let mut labels = HashSet::new();
+        let below = || self.rows.iter().zip(&self.records).skip(header + 1);
+        below().any(|(row, _)| row.last().is_some_and(|cell| !cell.is_empty()))
+            && below().all(|(row, record)| {
+                row.len() == names + 1 && (record.text.starts_with('"') || !is_number(row[0])) && labels.insert(row[0])
+            })
+    }
+}

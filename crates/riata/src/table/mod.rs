@@ -1,0 +1,100 @@
+//! Named columns with missing values, from memory, Arrow or delimited text.
+//!
+//! ```
+//! use riata::table::{Column, Table};
+//!
+//! let table = Table::new([
+//!     ("price", Column::numbers(vec![3.5, 4.0, f64::NAN])),
+//!     ("colour", Column::text(["red", "green", "red"])),
+//! ])?;
+//! assert_eq!(table.rows(), 3);
+//! # Ok::<(), riata::Error>(())
+//! ```
+
+#[cfg(feature = "arrow")]
+mod arrow;
+mod column;
+#[cfg(feature = "csv")]
+mod csv;
+mod labels;
+pub(crate) mod spelling;
+
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use riata_core::{Error, Result};
+
+pub(crate) use self::column::Values;
+pub use self::column::{Column, ColumnKind};
+#[cfg(feature = "csv")]
+pub use self::csv::{CsvOptions, DecimalMark};
+pub(crate) use self::labels::{Labels, MISSING, Origin, recode};
+use crate::wording::{quote, suggest};
+#[cfg(feature = "arrow")]
+pub use arrow_array;
+
+/// Named columns of equal length. Cloning shares the data.
+#[derive(Clone, Debug)]
+pub struct Table {
+    columns: Arc<IndexMap<String, Column, RandomState>>,
+    rows: usize,
+    /// For a file: the (row, line) pairs from which rows follow on consecutive lines.
+    line_starts: Arc<[(usize, usize)]>,
+}
+
+impl Table {
+    /// A table of the given columns. Fails if there are none, names repeat or lengths differ.
+    pub fn new<N: Into<String>>(columns: impl IntoIterator<Item = (N, Column)>) -> Result<Self> {
+        let mut named: IndexMap<String, Column, RandomState> = IndexMap::default();
+        for (position, (name, column)) in columns.into_iter().enumerate() {
+            let name = name.into();
+            if let Some(earlier) = named.get_index_of(&name) {
+                return Err(Error::Data(format!(
+                    "columns {} and {} (counting from 1) are both named {}; rename one",
+                    earlier + 1,
+                    position + 1,
+                    quote(&name)
+                )));
+            }
+            if let Some((first_name, first)) = named.first().filter(|(_, first)| first.len() != column.len()) {
+                return Err(Error::Data(format!(
+                    "column {} has {} values but column {} has {}; give every column one value for each row",
+                    quote(&name),
+                    column.len(),
+                    quote(first_name),
+                    first.len()
+                )));
+            }
+            named.insert(name, column);
+        }
+        let (_, first) = named.first().ok_or_else(|| Error::Data("the table has no columns".into()))?;
+        Ok(Self { rows: first.len(), columns: Arc::new(named), line_starts: Arc::default() })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The columns' names, in order.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.columns.keys().map(String::as_str)
+    }
+
+    /// The column called `name`, or an error that proposes the nearest names.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        self.columns.get(name).ok_or_else(|| {
+            let advice = suggest(name, &self.names().collect::<Vec<_>>(), "columns");
+            Error::Data(format!("the table has no column {}; {advice}", quote(name)))
+        })
+    }
+
+    /// Where a user finds `row`, for messages: `line 12` of a file, else `row 10 (counting from 0)`.
+    pub fn locate(&self, row: usize) -> String {
+        match self.line_starts[..self.line_starts.partition_point(|&(first, _)| first <= row)].last() {
+            Some((first, line)) => format!("line {}", line + (row - first)),
+            None => format!("row {row} (counting from 0)"),
+        }
+    }
+}
