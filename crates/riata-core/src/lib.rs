@@ -1,12 +1,34 @@
-//! The statistics of riata.
-#![allow(dead_code, unused_imports)]
+//! The statistics of riata: regularised regression with certified answers. There are no files, printing or Python
+//! here; the `riata` crate adds tables and formulas.
+//!
+//! ```
+//! use riata_core::{Design, FitSettings, Model, ModelSettings, Order};
+//!
+//! let design = Design::dense(vec![-1.0, -1.0, 1.0, 1.0], 4, 1, Order::ColumnMajor)?;
+//! let model = Model::new(design, vec![1.0, 3.0, 5.0, 7.0], ModelSettings::default())?;
+//! let lasso = model.fit(&FitSettings::penalised(0.5, 1.0))?;
+//! assert!((lasso.coef[0] - 1.5).abs() < 1e-9);
+//! # Ok::<(), riata_core::Error>(())
+//! ```
 
 mod design;
 mod error;
+mod family;
+mod fit;
 mod kernels;
 mod linalg;
+mod model;
+mod optimize;
+mod path;
+mod select;
 mod threads;
 
 pub use design::{Buffer, Design, Indices, Names, Order, Standardize, Term};
 pub use error::{Error, Result};
+pub use family::Family;
+pub use fit::{Fit, FitSettings, Scale};
+pub use model::{Model, ModelSettings};
+pub use optimize::{PerColumn, Solver};
+pub use path::{Coefficients, Path, PathSettings};
+pub use select::{Curve, Cv, CvSettings, Folds, Loss};
 pub use threads::{Observer, on_threads, set_threads};

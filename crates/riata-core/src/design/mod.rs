@@ -181,6 +181,12 @@ impl Design {
         &self.names
     }
 
+    /// The given columns alone, sharing their values. Each is a term of its own until [`Design::set_terms`].
+    pub fn keeping(&self, columns: &[usize]) -> Self {
+        let names: Vec<String> = columns.iter().map(|&column| self.names.get(column).into_owned()).collect();
+        Self { matrix: self.matrix.keeping(columns), names: names.into(), terms: None }
+    }
+
     /// A dense copy of one column.
     pub fn column(&self, column: usize) -> Vec<f64> {
         self.matrix.column(column)

@@ -141,7 +141,7 @@ impl Moments {
 
     /// The mean of a column in the data's units.
     pub fn mean(&self, slot: usize) -> f64 {
-        self.origin[slot] + if self.factors[slot] == 0.0 { 0.0 } else { self.shifts[slot] / self.factors[slot] }
+        self.origin[slot] + self.shifts[slot] / self.factors[slot]
     }
 
     /// `(mean − centre)·factor`

@@ -39,27 +39,29 @@ impl Standardize {
     }
 }
 
-/// The solvers' column `j` is `(x − centres[j])·factors[j]`. The factor is zero for a column that says nothing.
+/// The solvers' column `j` is `(x − centres[j])·factors[j]`.
 #[derive(Clone, Debug)]
 pub(crate) struct Scaling {
     pub centres: Vec<f64>,
     pub factors: Vec<f64>,
     /// The penalised coefficient for each unit of the solvers' coefficient.
     pub penalised: Vec<f64>,
+    /// Whether the solvers' column is all zeros, as a constant is once centred.
+    pub empty: Vec<bool>,
 }
 
 impl Scaling {
     pub fn new(spread: &Spread, intercept: bool, scaled: &[bool]) -> Self {
         let centres = if intercept { spread.means.clone() } else { vec![0.0; scaled.len()] };
-        let (factors, penalised) = (0..scaled.len())
+        let (factors, penalised, empty) = (0..scaled.len())
             .map(|j| {
                 let deviation = spread.variances[j].sqrt();
                 let length = if intercept { deviation } else { deviation.hypot(spread.means[j]) };
-                let factor = if length > 0.0 { length.recip() } else { 0.0 };
-                (factor, if scaled[j] && deviation > 0.0 { deviation / length } else { factor })
+                let factor = if length > 0.0 { length.recip() } else { 1.0 };
+                (factor, if scaled[j] && deviation > 0.0 { deviation / length } else { factor }, length == 0.0)
             })
-            .unzip();
-        Self { centres, factors, penalised }
+            .collect();
+        Self { centres, factors, penalised, empty }
     }
 
     pub fn columns(&self) -> usize {

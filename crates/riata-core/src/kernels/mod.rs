@@ -2,6 +2,7 @@
 
 mod cross;
 mod rows;
+mod triangular;
 mod vector;
 
 use std::sync::LazyLock;
@@ -9,6 +10,7 @@ use std::sync::LazyLock;
 pub(crate) use cross::{Region, add_cross_products};
 use pulp::Arch;
 pub(crate) use rows::*;
+pub(crate) use triangular::*;
 pub(crate) use vector::*;
 
 /// The widest instruction set of this processor, or a narrower one named by `RIATA_SIMD`.

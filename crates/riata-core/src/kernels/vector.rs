@@ -239,14 +239,23 @@ pub fn add_digests(a: u64, b: u64) -> u64 {
 
 /// `Σ values·at(indices)`, in four independent sums.
 #[inline(always)]
-pub fn gathered_dot<I: Copy>(indices: &[I], values: &[f64], at: impl Fn(I) -> f64) -> f64 {
+pub fn gathered_dot<I: Copy, V: Copy + Into<f64>>(indices: &[I], values: &[V], at: impl Fn(I) -> f64) -> f64 {
     let ((indices, last_indices), (values, last_values)) = (indices.as_chunks::<4>(), values.as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (indices, values) in indices.iter().zip(values) {
         for k in 0..4 {
-            sums[k] += values[k] * at(indices[k]);
+            sums[k] += values[k].into() * at(indices[k]);
         }
     }
-    let rest: f64 = last_indices.iter().zip(last_values).map(|(&index, value)| value * at(index)).sum();
+    let rest: f64 = last_indices.iter().zip(last_values).map(|(&index, &value)| value.into() * at(index)).sum();
     (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
+}
+
+/// `out *= weights`, where a weight of zero silences even an infinity.
+#[with_simd(weigh = arch())]
+#[inline(always)]
+pub fn weigh_with<'a, S: Simd>(_simd: S, out: &'a mut [f64], weights: &'a [f64]) {
+    for (out, &weight) in out.iter_mut().zip(weights) {
+        *out = if weight == 0.0 { 0.0 } else { *out * weight };
+    }
 }

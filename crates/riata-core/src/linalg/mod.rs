@@ -1,10 +1,21 @@
 //! Factorisations of the Gaussian system, and small conveniences over faer.
+//!
+//! faer always runs on one thread here. Work is shared out in panels that depend only on the sizes.
+
+mod cholesky;
+mod kernel;
+mod leverage;
 
 use std::ops::Range;
 
-use faer::MatMut;
+pub(crate) use cholesky::Cholesky;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+pub(crate) use kernel::row_products;
+pub(crate) use leverage::leverages;
 
-use crate::threads::pieces;
+use crate::threads::{self, pieces};
+use crate::{Error, Result, kernels};
 
 /// Copies the lower triangle onto the upper.
 pub(crate) fn mirror_lower(mut matrix: MatMut<'_, f64>) {
@@ -28,4 +39,50 @@ pub(crate) fn column_panels(matrix: MatMut<'_, f64>, width: usize) -> Vec<(Range
         rest = after;
     }
     panels
+}
+
+/// `out += scale·left·right`, on this thread.
+pub(crate) fn add_product(out: MatMut<'_, f64>, scale: f64, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+    matmul(out, Accum::Add, left, right, scale, Par::Seq);
+}
+
+/// `left·right`, in parallel.
+pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(left.nrows(), right.ncols());
+    let work = left.nrows() * left.ncols() * right.ncols() / 16;
+    threads::map(work, column_panels(out.as_mut(), 64), |(columns, out)| {
+        add_product(out, 1.0, left, right.get(.., columns));
+    });
+    out
+}
+
+/// `out += matrix·vector`, skipping the zeros of `vector`.
+pub(crate) fn add_columns(out: &mut [f64], matrix: &Mat<f64>, vector: impl IntoIterator<Item = f64>) {
+    const PIECE: usize = 512;
+    let used: Vec<(usize, f64)> = vector.into_iter().enumerate().filter(|(_, value)| *value != 0.0).collect();
+    threads::map(used.len() * out.len(), out.chunks_mut(PIECE).enumerate(), |(index, out)| {
+        let summand = |&(j, value): &(usize, f64)| (&matrix.col_as_slice(j)[index * PIECE..], 0.0, value);
+        kernels::add_combination(out, &used.iter().map(summand).collect::<Vec<_>>());
+    });
+}
+
+/// Grows a square matrix with zeros, leaving room so that repeated growth is cheap.
+pub(crate) fn grow(matrix: &mut Mat<f64>, size: usize) {
+    if size > matrix.col_stride() as usize || matrix.nrows() == 0 {
+        // An odd number of cache lines a column keeps columns out of each other's cache sets.
+        let capacity = (size + size / 3).next_multiple_of(16) + 8;
+        matrix.reserve(capacity, capacity);
+    }
+    matrix.resize_with(size, size, |_, _| 0.0);
+}
+
+/// The ascending eigenvalues, none below zero, and the eigenvectors of a semi-definite matrix's lower triangle.
+pub(crate) fn eigen(matrix: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    if matrix.nrows() == 0 {
+        return Ok((Vec::new(), Mat::new()));
+    }
+    let failed = |_| Error::Convergence("an eigendecomposition failed; rescale the columns".into());
+    let decomposition = matrix.self_adjoint_eigen(Side::Lower).map_err(failed)?;
+    let values = decomposition.S().column_vector().iter().map(|value| value.max(0.0)).collect();
+    Ok((values, decomposition.U().to_owned()))
 }

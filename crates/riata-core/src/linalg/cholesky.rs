@@ -1,0 +1,129 @@
+//! A Cholesky factor `L·Lᵀ` that gains and loses rows and columns without being computed anew.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{LltRegularization, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{Mat, MatMut, MatRef, Par};
+
+use super::{add_product, column_panels, grow};
+use crate::{kernels, threads};
+
+/// Only the lower triangle of the leading `size × size` block means anything.
+#[derive(Clone)]
+pub(crate) struct Cholesky {
+    lower: Mat<f64>,
+    size: usize,
+}
+
+impl Default for Cholesky {
+    fn default() -> Self {
+        Self { lower: Mat::new(), size: 0 }
+    }
+}
+
+impl Cholesky {
+    /// Factors the `size × size` matrix whose lower triangle `entry` gives. Pivots under `floor` are raised to it.
+    pub fn new(size: usize, floor: f64, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let mut factor = Self { lower: Mat::zeros(size, size), size: 0 };
+        factor.append(size, floor, entry);
+        factor
+    }
+
+    pub fn lower(&self) -> MatRef<'_, f64> {
+        self.lower.get(..self.size, ..self.size)
+    }
+
+    pub fn clear(&mut self) {
+        self.size = 0;
+    }
+
+    /// Adds `count` rows and columns. `entry(i, j)` is asked for with `j` new and `i` running down a column.
+    pub fn append(&mut self, count: usize, floor: f64, entry: impl Fn(usize, usize) -> f64) {
+        let (old, size) = (self.size, self.size + count);
+        if count == 0 {
+            return;
+        }
+        if size > self.lower.nrows() {
+            grow(&mut self.lower, size);
+        }
+        let mut border = Mat::from_fn(old, count, |i, j| entry(i, old + j));
+        if count < 4 {
+            (0..count).for_each(|j| self.forward(border.col_as_slice_mut(j)));
+        } else {
+            self.forward_many(border.as_mut());
+        }
+        self.lower.get_mut(old..size, ..old).copy_from(border.transpose());
+        for j in old..size {
+            for (value, i) in self.lower.col_as_slice_mut(j)[j..size].iter_mut().zip(j..) {
+                *value = entry(i, j);
+            }
+        }
+        let mut corner = self.lower.get_mut(old..size, old..size);
+        if old > 0 {
+            add_product(corner.as_mut(), -1.0, border.transpose(), border.as_ref());
+        }
+        let raise = LltRegularization { dynamic_regularization_delta: floor, dynamic_regularization_epsilon: floor };
+        let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(count, Par::Seq, Default::default()));
+        if cholesky_in_place(corner.as_mut(), raise, Par::Seq, MemStack::new(&mut memory), Default::default()).is_err()
+        {
+            // Only an overflow gets here. NaN carries it to the caller's certificate.
+            corner.fill(f64::NAN);
+        }
+        self.size = size;
+    }
+
+    /// Removes a row and column: Givens rotations fold its column into the later ones.
+    pub fn remove(&mut self, index: usize) {
+        let size = self.size;
+        let mut carried = self.lower.col_as_slice(index)[index + 1..size].to_vec();
+        for j in 0..index {
+            self.lower.col_as_slice_mut(j).copy_within(index + 1..size, index);
+        }
+        for j in index..size - 1 {
+            let (kept, source) = self.lower.two_cols_mut(j, j + 1);
+            let (Some(kept), Some(source)) = (kept.try_as_col_major_mut(), source.try_as_col_major_mut()) else {
+                unreachable!("the factor is column-major")
+            };
+            let (source, carried) = (&source.as_slice_mut()[j + 1..size], &mut carried[j - index..]);
+            let length = (source[0] * source[0] + carried[0] * carried[0]).sqrt();
+            let (cos, sin) = (source[0] / length, carried[0] / length);
+            kernels::rotate(&mut kept.as_slice_mut()[j..size - 1], source, carried, cos, sin);
+        }
+        self.size -= 1;
+    }
+
+    /// `vector ← L⁻¹·vector`
+    pub fn forward(&self, vector: &mut [f64]) {
+        kernels::solve_lower(&self.lower, &mut vector[..self.size]);
+    }
+
+    /// `vector ← L⁻ᵀ·vector`
+    pub fn backward(&self, vector: &mut [f64]) {
+        kernels::solve_lower_transposed(&self.lower, &mut vector[..self.size]);
+    }
+
+    /// `vector ← (L·Lᵀ)⁻¹·vector`
+    pub fn solve(&self, vector: &mut [f64]) {
+        self.forward(vector);
+        self.backward(vector);
+    }
+
+    /// `L⁻¹`, with zeros above its diagonal.
+    pub fn inverse_lower(&self) -> Mat<f64> {
+        let mut inverse = Mat::identity(self.size, self.size);
+        threads::map(self.size.pow(3) / 48, column_panels(inverse.as_mut(), 64), |(columns, panel)| {
+            let first = columns.start;
+            solve_lower_triangular_in_place(self.lower().get(first.., first..), panel.get_mut(first.., ..), Par::Seq);
+        });
+        inverse
+    }
+
+    /// `matrix ← L⁻¹·matrix`
+    pub fn forward_many(&self, matrix: MatMut<'_, f64>) {
+        let work = self.size * self.size * matrix.ncols() / 16;
+        let width = matrix.ncols().div_ceil(2).clamp(12, 256);
+        threads::map(work, column_panels(matrix, width), |(_, panel)| {
+            solve_lower_triangular_in_place(self.lower(), panel, Par::Seq);
+        });
+    }
+}

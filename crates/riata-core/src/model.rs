@@ -1,0 +1,241 @@
+//! Checked data and a likelihood. Each question to a model is answered in its own module.
+
+use std::sync::Arc;
+
+use crate::design::{Matrix, Scaling, Spread};
+use crate::error::ensure;
+use crate::threads::{self, Observer, Watch};
+use crate::{Buffer, Design, Error, Family, Result, Standardize, kernels};
+
+/// Everything about a model besides its design and response.
+#[derive(Clone, Debug)]
+pub struct ModelSettings {
+    /// The likelihood.
+    pub family: Family,
+    /// Whether there is an intercept, which is never penalised.
+    pub intercept: bool,
+    /// The scale on which penalties apply.
+    pub standardize: Standardize,
+    /// Prior weights: a row's variance is divided by its weight.
+    pub weights: Option<Buffer<f64>>,
+    /// How many times each row is repeated.
+    pub frequency: Option<Buffer<f64>>,
+    /// A known part of the linear predictor.
+    pub offset: Option<Buffer<f64>>,
+    /// What errors call each row, where that is not its position counted from 0.
+    pub row_numbers: Option<Buffer<usize>>,
+}
+
+impl Default for ModelSettings {
+    fn default() -> Self {
+        Self {
+            family: Family::default(),
+            intercept: true,
+            standardize: Standardize::default(),
+            weights: None,
+            frequency: None,
+            offset: None,
+            row_numbers: None,
+        }
+    }
+}
+
+impl ModelSettings {
+    /// Refuses the first value that fails `valid`, naming its row.
+    pub(crate) fn check_rows(&self, what: &str, values: &[f64], valid: impl Fn(f64) -> bool, rule: &str) -> Result<()> {
+        let Some(row) = values.iter().position(|&value| !valid(value)) else { return Ok(()) };
+        let place = self.row_numbers.as_ref().and_then(|numbers| numbers.get(row));
+        let place = place.map_or_else(|| format!("{row} (counting from 0)"), usize::to_string);
+        Err(Error::Data(format!("{what} is {} in row {place}; {rule}", values[row])))
+    }
+}
+
+/// Data and a likelihood, checked once. Cloning is cheap.
+#[derive(Clone)]
+pub struct Model {
+    data: Arc<Data>,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+pub(crate) struct Data {
+    pub design: Design,
+    pub response: Buffer<f64>,
+    pub settings: ModelSettings,
+    /// Weights times frequencies.
+    pub weights: Option<Buffer<f64>>,
+    pub total_weight: f64,
+    /// Rows of positive weight, with their repeats.
+    pub observations: f64,
+    pub spread: Spread,
+    /// Whether each column is penalised per standard deviation.
+    pub scaled: Vec<bool>,
+    pub scaling: Scaling,
+    digest: u64,
+}
+
+impl Model {
+    /// Checks the data. Every value must be finite.
+    pub fn new(design: Design, response: impl Into<Buffer<f64>>, settings: ModelSettings) -> Result<Self> {
+        let response = response.into();
+        let work = design.rows().saturating_mul(design.columns());
+        let data = threads::sized(work, || Data::new(design, response, settings))?;
+        Ok(Self { data: data.into(), observer: None })
+    }
+
+    /// This model, with an observer that hears of progress and can stop its computations.
+    pub fn observed(&self, observer: Arc<dyn Observer>) -> Self {
+        Self { data: self.data.clone(), observer: Some(observer) }
+    }
+
+    /// The columns.
+    pub fn design(&self) -> &Design {
+        &self.data.design
+    }
+
+    /// The response.
+    pub fn response(&self) -> &[f64] {
+        &self.data.response
+    }
+
+    /// The likelihood, weights and so on.
+    pub fn settings(&self) -> &ModelSettings {
+        &self.data.settings
+    }
+
+    /// Answers a question that takes about `passes` passes over the data.
+    pub(crate) fn answer<T: Send + 'static>(
+        &self,
+        passes: usize,
+        question: impl FnOnce(&Data, &Watch) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let data = self.data.clone();
+        let work = (data.rows() + 64).saturating_mul(data.columns() + 1).saturating_mul(passes);
+        threads::observed(self.observer.as_deref(), work, move |watch| {
+            ensure!(
+                data.digest() == data.digest,
+                Data,
+                "an array was changed after the model was built from it; build the model again, or give it a copy"
+            );
+            question(&data, watch)
+        })
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let data = &self.data;
+        write!(formatter, "Model({}, {} × {})", data.family().name(), data.rows(), data.columns())
+    }
+}
+
+impl Data {
+    fn new(design: Design, response: Buffer<f64>, settings: ModelSettings) -> Result<Self> {
+        check_vectors(design.rows(), &response, &settings)?;
+        let weights = match (&settings.weights, &settings.frequency) {
+            (Some(weights), Some(counts)) => Some(weights.iter().zip(counts.iter()).map(|(w, n)| w * n).collect()),
+            (weights, counts) => weights.clone().or(counts.clone()),
+        };
+        let total_weight = weights.as_deref().map_or(design.rows() as f64, kernels::sum);
+        ensure!(total_weight > 0.0, Data, "every row has weight zero; give some rows a positive weight");
+        ensure!(total_weight.is_finite(), Data, "the weights add up to infinity; divide them by a constant");
+        let repeats = |row: usize| settings.frequency.as_ref().map_or(1.0, |counts| counts[row]);
+        let observations = weights.as_deref().map_or(total_weight, |weights| {
+            weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).map(|(row, _)| repeats(row)).sum()
+        });
+
+        let spread = Spread::of(&design.matrix, weights.as_deref());
+        if let Some(column) = spread.variances.iter().position(|variance| !variance.is_finite()) {
+            design.check_finite([column])?;
+            let name = design.names().get(column);
+            return Err(Error::Data(format!("column `{name}` is too large to square; divide it by a constant")));
+        }
+        let scaled = settings.standardize.scaled_columns(&design.matrix, weights.as_deref());
+        let scaling = Scaling::new(&spread, settings.intercept, &scaled);
+        let mut data = Self {
+            design,
+            response,
+            settings,
+            weights,
+            total_weight,
+            observations,
+            spread,
+            scaled,
+            scaling,
+            digest: 0,
+        };
+        data.digest = data.digest();
+        Ok(data)
+    }
+
+    fn digest(&self) -> u64 {
+        let vectors = [&self.settings.weights, &self.settings.frequency, &self.settings.offset];
+        let vectors = vectors.into_iter().flatten().chain([&self.response]);
+        vectors.fold(self.matrix().digest(), |digest, vector| digest.rotate_left(7) ^ vector.digest())
+    }
+
+    pub fn matrix(&self) -> &Matrix {
+        &self.design.matrix
+    }
+
+    pub fn rows(&self) -> usize {
+        self.design.rows()
+    }
+
+    pub fn columns(&self) -> usize {
+        self.design.columns()
+    }
+
+    pub fn family(&self) -> Family {
+        self.settings.family
+    }
+
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    pub fn offset(&self) -> Option<&[f64]> {
+        self.settings.offset.as_deref()
+    }
+
+    /// The weight of one repeat of a row.
+    pub fn prior_weight(&self, row: usize) -> f64 {
+        self.settings.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// How often a row is repeated; zero if it has no weight.
+    pub fn repeats(&self, row: usize) -> f64 {
+        if self.prior_weight(row) > 0.0 {
+            self.settings.frequency.as_ref().map_or(1.0, |counts| counts[row])
+        } else {
+            0.0
+        }
+    }
+
+    /// The response less the offset: what a Gaussian model regresses on its columns.
+    pub fn target(&self) -> Buffer<f64> {
+        match self.offset() {
+            None => self.response.clone(),
+            Some(offset) => self.response.iter().zip(offset).map(|(y, offset)| y - offset).collect(),
+        }
+    }
+}
+
+fn check_vectors(rows: usize, response: &[f64], settings: &ModelSettings) -> Result<()> {
+    ensure!(rows > 0, Data, "there are no rows; a model needs at least one");
+    ensure!(rows <= u32::MAX as usize, Data, "there are {rows} rows; the limit is {}", u32::MAX);
+    let check = |what: &str, values: Option<&[f64]>, valid: fn(f64) -> bool, rule: &str| {
+        let Some(values) = values else { return Ok(()) };
+        let length = values.len();
+        ensure!(length == rows, Data, "{what} has {length} values but there are {rows} rows; give one value a row");
+        settings.check_rows(what, values, valid, rule)
+    };
+    let moderate = |value: f64| value.abs() < 1e153;
+    let finite = "it must be a finite number under 1e153, so drop that row or mend the value";
+    check("the response", Some(response), moderate, finite)?;
+    check("`offset`", settings.offset.as_deref(), moderate, finite)?;
+    let weight = |weight: f64| weight >= 0.0 && weight.is_finite();
+    check("`weights`", settings.weights.as_deref(), weight, "a weight must be finite, and zero or more")?;
+    let count = |count: f64| (0.0..1e15).contains(&count) && count.fract() == 0.0;
+    let counts = "it counts repeats, so must be a whole number, zero or more (fractions belong in `weights`)";
+    check("`frequency`", settings.frequency.as_deref(), count, counts)
+}

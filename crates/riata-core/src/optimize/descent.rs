@@ -1,0 +1,191 @@
+//! Minimises the [`Quadratic`] by cyclic coordinate descent (Friedman, Hastie and Tibshirani 2010).
+//!
+//! After each sweep it also minimises over the plane of that sweep's move and the move before, as conjugate gradients
+//! would, which takes the slow directions that descent alone crawls along.
+
+use faer::Mat;
+
+use super::quadratic::Quadratic;
+use crate::threads::Watch;
+use crate::{Result, kernels};
+
+/// A Hessian `H`, seen through an *image* of each move `δ` that is linear in it.
+pub(crate) trait Curvature {
+    fn image_length(&self) -> usize;
+    fn diagonal(&self, j: usize) -> f64;
+    /// `(H·δ)[j]`
+    fn slope(&self, j: usize, image: &[f64]) -> f64;
+    /// Updates the image when `δ[j]` grows by `change`.
+    fn add(&self, j: usize, change: f64, image: &mut [f64]);
+    /// `aᵀ·H·b`
+    fn inner(&self, a: &Move, b: &Move) -> f64;
+}
+
+#[derive(Clone)]
+pub(crate) struct Move {
+    pub coef: Vec<f64>,
+    pub image: Vec<f64>,
+}
+
+impl Move {
+    fn add(&mut self, scale: f64, other: &Self) {
+        kernels::add_scaled(&mut self.coef, scale, &other.coef);
+        kernels::add_scaled(&mut self.image, scale, &other.image);
+    }
+
+    fn set(&mut self, hessian: &impl Curvature, j: usize, value: f64) {
+        if self.coef[j] != value {
+            hessian.add(j, value - self.coef[j], &mut self.image);
+            self.coef[j] = value;
+        }
+    }
+}
+
+/// An explicit Hessian. The image is `H·δ`.
+pub(crate) struct Gram<'a>(pub &'a Mat<f64>);
+
+impl Curvature for Gram<'_> {
+    fn image_length(&self) -> usize {
+        self.0.nrows()
+    }
+
+    fn diagonal(&self, j: usize) -> f64 {
+        self.0[(j, j)]
+    }
+
+    fn slope(&self, j: usize, image: &[f64]) -> f64 {
+        image[j]
+    }
+
+    fn add(&self, j: usize, change: f64, image: &mut [f64]) {
+        kernels::add_scaled(image, change, self.0.col_as_slice(j));
+    }
+
+    fn inner(&self, a: &Move, b: &Move) -> f64 {
+        kernels::dot(&a.coef, &b.image)
+    }
+}
+
+pub(crate) struct Outcome {
+    pub coef: Vec<f64>,
+    pub converged: bool,
+    /// The estimated excess of the objective over what the last sweep gained.
+    pub amplification: f64,
+}
+
+/// Starts at the origin and takes at most `sweeps` sweeps.
+pub(crate) fn minimise(
+    hessian: &impl Curvature,
+    problem: &Quadratic<'_>,
+    sweeps: usize,
+    watch: &Watch,
+) -> Result<Outcome> {
+    let mut coef = problem.origin.to_vec();
+    let still = Move { coef: vec![0.0; coef.len()], image: vec![0.0; hessian.image_length()] };
+    let (mut total, mut last_move) = (still.clone(), still);
+    let (mut last_gain, mut amplification) = (f64::INFINITY, 1.0);
+    for _ in 0..sweeps {
+        watch.check()?;
+        let before = total.clone();
+        let sweep = sweep(hessian, problem, &mut coef, &mut total);
+        let mut this_move = total.clone();
+        this_move.add(-1.0, &before);
+        let gain = sweep.gain + extrapolate(hessian, problem, &mut coef, &mut total, [this_move, last_move]);
+        last_move = total.clone();
+        last_move.add(-1.0, &before);
+
+        let rate = (gain / last_gain).clamp(0.5, 0.99);
+        let remaining = gain * rate / (1.0 - rate);
+        amplification = if sweep.gain > 0.0 { gain / sweep.gain / (1.0 - rate) } else { 1.0 };
+        let settled = last_gain.is_finite() && remaining <= problem.excess && sweep.breach <= problem.breach;
+        if settled || gain == 0.0 {
+            return Ok(Outcome { coef, converged: true, amplification });
+        }
+        last_gain = gain;
+    }
+    Ok(Outcome { coef, converged: false, amplification })
+}
+
+struct Sweep {
+    /// A lower bound on the objective's fall.
+    gain: f64,
+    breach: f64,
+}
+
+fn sweep(hessian: &impl Curvature, problem: &Quadratic<'_>, coef: &mut [f64], total: &mut Move) -> Sweep {
+    let mut sweep = Sweep { gain: 0.0, breach: 0.0 };
+    for (j, (term, b)) in problem.terms.iter().zip(coef).enumerate() {
+        let curvature = hessian.diagonal(j);
+        let gradient = problem.gradient[j] + hessian.slope(j, &total.image);
+        let best =
+            if curvature + term.l2 > 0.0 { term.minimiser(curvature * *b - gradient, curvature) } else { term.rest() };
+        let change = best - *b;
+        if change != 0.0 {
+            let force = (curvature + term.l2) * change;
+            sweep.gain += 0.5 * force * change;
+            sweep.breach = sweep.breach.max(force.abs() * term.unit);
+            hessian.add(j, change, &mut total.image);
+            total.coef[j] += change;
+            *b = best;
+        }
+    }
+    sweep
+}
+
+/// Moves the free coefficients to the best point in the span of the directions, if that gains. Returns the gain.
+fn extrapolate(
+    hessian: &impl Curvature,
+    problem: &Quadratic<'_>,
+    coef: &mut [f64],
+    total: &mut Move,
+    mut directions: [Move; 2],
+) -> f64 {
+    let (mut slopes, mut ridge) = ([0.0; 2], [0.0; 3]);
+    for (j, (term, &b)) in problem.terms.iter().zip(&*coef).enumerate() {
+        if term.is_free(b) {
+            let slope = problem.gradient[j] + term.l2 * b + term.l1.copysign(b);
+            let (u, v) = (directions[0].coef[j], directions[1].coef[j]);
+            slopes = [slopes[0] + slope * u, slopes[1] + slope * v];
+            ridge = [ridge[0] + term.l2 * u * u, ridge[1] + term.l2 * u * v, ridge[2] + term.l2 * v * v];
+        } else {
+            directions.iter_mut().for_each(|direction| direction.set(hessian, j, 0.0));
+        }
+    }
+    let [u, v] = &directions;
+    let (su, sv) = (slopes[0] + hessian.inner(u, total), slopes[1] + hessian.inner(v, total));
+    let (uu, uv, vv) = (ridge[0] + hessian.inner(u, u), ridge[1] + hessian.inner(u, v), ridge[2] + hessian.inner(v, v));
+    let determinant = uu * vv - uv * uv;
+    let (along_u, along_v) = if determinant > 1e-10 * uu * vv {
+        ((uv * sv - vv * su) / determinant, (uv * su - uu * sv) / determinant)
+    } else {
+        (-su / uu, 0.0)
+    };
+    if !(along_u + along_v).is_finite() {
+        return 0.0;
+    }
+    // Coefficients stop at their kinks, which can spoil a long step but never a short enough one.
+    for length in [1.0, 0.25, 0.03] {
+        let mut step = Move { coef: vec![0.0; coef.len()], image: vec![0.0; total.image.len()] };
+        step.add(length * along_u, u);
+        step.add(length * along_v, v);
+        let mut targets = coef.to_vec();
+        let mut change = 0.0;
+        for (j, (term, target)) in problem.terms.iter().zip(&mut targets).enumerate() {
+            if step.coef[j] != 0.0 {
+                let (b, piece) = (*target, term.piece(*target, 0.0));
+                *target = (b + step.coef[j]).clamp(piece.low, piece.high);
+                if *target != b + step.coef[j] {
+                    step.set(hessian, j, *target - b);
+                }
+                change += problem.gradient[j] * step.coef[j] + term.change(b, *target);
+            }
+        }
+        change += hessian.inner(&step, total) + 0.5 * hessian.inner(&step, &step);
+        if change < 0.0 {
+            coef.copy_from_slice(&targets);
+            total.add(1.0, &step);
+            return -change;
+        }
+    }
+    0.0
+}

@@ -1,0 +1,173 @@
+//! An explicit Hessian of a working set, extended as columns join and recomputed only when that pays.
+
+use faer::Mat;
+
+use super::active_set::ActiveSet;
+use super::quadratic::strongest;
+use super::sample::Sample;
+use super::step::{Request, Step, Working};
+use crate::design::{Moments, Part, RowWeights, Rows};
+use crate::{Result, kernels, linalg};
+
+/// The cost of forming and factoring the Hessian of `columns` columns that store `values` values, in values read.
+pub(super) fn cost(values: usize, columns: usize, rows: usize) -> usize {
+    let pairs = values as f64 * values as f64 / rows as f64;
+    let products = if values * 2 > columns * rows { pairs / 20.0 } else { 4.0 * pairs + 20.0 * values as f64 };
+    (products + 2.0 * values as f64 + (columns as f64).powi(3) / 40.0 + 6.0 * (columns as f64).powi(2)) as usize
+}
+
+pub(super) struct WorkingHessian {
+    members: Vec<usize>,
+    /// The members' weighted means; zeros without an intercept.
+    means: Vec<f64>,
+    /// The rows' curvature when the Hessian was formed, which new members use too.
+    curvature: Vec<f64>,
+    mass: f64,
+    solver: ActiveSet,
+    /// Whether the Hessian of every column is so cheap that no working set is kept.
+    takes_all: bool,
+    is_exact: bool,
+    /// Steps taken since it was formed.
+    age: usize,
+    distrusted: bool,
+    /// What forming it cost, and what extra steps have cost since.
+    price: usize,
+    wasted: usize,
+}
+
+impl WorkingHessian {
+    pub fn new(sample: &Sample<'_>) -> Self {
+        let (rows, columns) = (sample.data.rows(), sample.data.columns());
+        let values = if columns <= rows { sample.data.matrix().stored_in_all() } else { 0 };
+        Self {
+            members: Vec::new(),
+            means: Vec::new(),
+            curvature: Vec::new(),
+            mass: 0.0,
+            solver: ActiveSet::new(Mat::new()),
+            takes_all: 4 * columns <= rows && cost(values, columns, rows) <= 20 * (values + 16 * rows),
+            is_exact: sample.data.family().is_quadratic(),
+            age: 0,
+            distrusted: true,
+            price: 0,
+            wasted: 0,
+        }
+    }
+
+    pub fn takes_all(&self) -> bool {
+        self.takes_all
+    }
+
+    /// Returns whether the last step used a Hessian from an earlier point.
+    pub fn distrust(&mut self) -> bool {
+        self.distrusted |= !self.is_exact;
+        !self.is_exact && self.age > 1
+    }
+
+    /// `moving`, `violators` (with their breaches) and `near` are positions among the candidates.
+    pub fn step(
+        &mut self,
+        request: &Request<'_>,
+        moving: Vec<usize>,
+        violators: Vec<(f64, usize)>,
+        near: Vec<usize>,
+    ) -> Result<Step> {
+        let columns = request.candidates.columns;
+        let slots: Option<Vec<usize>> = self.members.iter().map(|member| columns.binary_search(member).ok()).collect();
+        let mut is_member = vec![false; columns.len()];
+        slots.iter().flatten().for_each(|&slot| is_member[slot] = true);
+
+        let (mut wanted, outside): (Vec<_>, Vec<_>) = violators.into_iter().partition(|&(_, slot)| is_member[slot]);
+        let limit = 24.max(moving.len() / 2);
+        let is_complete = outside.len() <= limit || self.takes_all;
+        let spare = limit.saturating_sub(outside.len());
+        let (old_near, new_near): (Vec<_>, Vec<_>) = near.into_iter().partition(|&slot| is_member[slot]);
+        let mut wanted: Vec<usize> = wanted.drain(..).map(|(_, slot)| slot).chain(moving).chain(old_near).collect();
+        wanted.extend(strongest(outside, limit).into_iter().chain(new_near.into_iter().take(spare)));
+        if self.takes_all {
+            wanted = (0..columns.len()).collect();
+        }
+        let joining: Vec<usize> = wanted.iter().copied().filter(|&slot| !is_member[slot]).collect();
+
+        if !request.is_first && !self.is_exact {
+            let rows = request.sample.data.rows();
+            self.wasted += request.candidates.selection.cost() + 16 * rows + 2 * self.members.len().pow(2);
+        }
+        let is_bloated = self.members.len() > 2 * wanted.len() + 64;
+        let keeps = !self.distrusted && self.wasted <= self.price && !is_bloated && 2 * joining.len() <= wanted.len();
+        let slots = match slots.filter(|_| keeps) {
+            Some(slots) => {
+                self.extend(request, &joining);
+                [slots, joining].concat()
+            }
+            None => {
+                self.form(request, &wanted)?;
+                wanted
+            }
+        };
+        self.age += 1;
+
+        let working = Working::new(request, &slots, &self.means);
+        let problem = working.quadratic();
+        let mut coef: Vec<f64> = slots.iter().map(|&slot| request.current[slot]).collect();
+        let mut gradient = self.solver.gradient(&problem, &coef);
+        self.solver.minimise(&problem, &mut coef, &mut gradient, request.watch)?;
+        Ok(working.step_to(&coef, self.mass, is_complete))
+    }
+
+    pub fn members(&self) -> &[usize] {
+        &self.members
+    }
+
+    fn form(&mut self, request: &Request<'_>, slots: &[usize]) -> Result<()> {
+        let (sample, matrix) = (request.sample, request.candidates.matrix);
+        let scaling = &sample.scaling;
+        self.members = slots.iter().map(|&slot| request.candidates.columns[slot]).collect();
+        let is_unweighted = self.is_exact && sample.weights().is_none();
+        let rows = RowWeights::All((!is_unweighted).then_some(&request.rows.curvature));
+        let part = Part { rows, origin: &scaling.centres };
+        let moments = Moments::of(matrix, &self.members, &scaling.factors, part, request.watch)?;
+        self.mass = moments.weight / sample.total;
+        let centres = self.members.iter().map(|&column| scaling.centres[column]);
+        self.means = centres.enumerate().map(|(slot, centre)| moments.mean_from(slot, centre)).collect();
+        let mut hessian = moments.products;
+        hessian *= faer::Scale(sample.total.recip());
+        if !sample.data.settings.intercept {
+            for (j, mean) in self.means.iter().enumerate() {
+                kernels::add_scaled(hessian.col_as_slice_mut(j), self.mass * mean, &self.means);
+            }
+            self.means.fill(0.0);
+        }
+        self.solver.reset(hessian);
+        self.curvature.clone_from(&request.rows.curvature);
+        let values = self.members.iter().map(|&column| matrix.stored(column)).sum();
+        (self.price, self.wasted) = (cost(values, slots.len(), matrix.rows()), 0);
+        (self.age, self.distrusted) = (0, false);
+        Ok(())
+    }
+
+    fn extend(&mut self, request: &Request<'_>, slots: &[usize]) {
+        let (sample, matrix) = (request.sample, request.candidates.matrix);
+        let rows = matrix.rows();
+        for batch in slots.chunks(((1 << 20) / rows).clamp(6, 96)) {
+            let old = self.members.len();
+            self.members.extend(batch.iter().map(|&slot| request.candidates.columns[slot]));
+            let mut weighted = Mat::zeros(rows, batch.len());
+            let joining = sample.scaling.select(matrix, self.members[old..].iter().copied());
+            joining.write(Rows::Range(0, rows), Some(&self.curvature), &mut weighted);
+            for j in 0..batch.len() {
+                let column = weighted.col_as_slice_mut(j);
+                let intercept = f64::from(sample.data.settings.intercept);
+                self.means.push(intercept * kernels::sum(column) / (self.mass * sample.total));
+                kernels::add_scaled(column, -self.means[old + j], &self.curvature);
+            }
+            let vectors: Vec<&[f64]> = (0..batch.len()).map(|j| weighted.col_as_slice(j)).collect();
+            let mut border = sample.scaling.select(matrix, self.members.iter().copied()).cross_many(&vectors);
+            border *= faer::Scale(sample.total.recip());
+            let hessian = &mut self.solver.hessian;
+            linalg::grow(hessian, self.members.len());
+            hessian.get_mut(old.., ..).copy_from(border.transpose());
+            hessian.get_mut(.., old..).copy_from(&border);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Penalised fits. With `W = Σ w` and `b` the coefficients of the standardised columns, every solver here minimises
+//!
+//! ```text
+//! Σ wᵢ·dᵢ / 2W  +  alpha · Σ fⱼ·( l1_ratio·|bⱼ| + (1 − l1_ratio)/2·bⱼ² )
+//! ```
+//!
+//! [`Optimizer`] picks the solver by the problem's shape, and every [`Solution`] carries its certificate.
+
+mod active_set;
+mod column_store;
+mod descent;
+mod dual;
+pub(crate) mod grid;
+mod hessian;
+mod newton;
+mod optimizer;
+mod penalty;
+mod quadratic;
+mod ridge;
+mod sample;
+mod screened;
+mod step;
+mod summed;
+
+pub(crate) use optimizer::{Optimizer, prefers_sums};
+pub use penalty::PerColumn;
+pub(crate) use sample::{RowState, Sample};
+use serde::{Deserialize, Serialize};
+pub(crate) use summed::Sums;
+
+use crate::Result;
+use crate::design::Scaling;
+use crate::error::ensure;
+
+/// How a penalised fit is solved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Solver {
+    /// Whatever is fastest for the problem's shape.
+    #[default]
+    Auto,
+    /// Coordinate descent alone.
+    Coordinate,
+}
+
+/// What a solution promises.
+#[derive(Clone, Copy)]
+pub(crate) struct Accuracy {
+    /// The most that its certificate may be.
+    pub optimality: f64,
+    /// The estimated excess of its objective, as a share of the null model's, at which solvers stop.
+    pub excess: f64,
+}
+
+impl Accuracy {
+    pub const FIT: Self = Self { optimality: 1e-7, excess: 1e-15 };
+    /// The excess is a quarter of the promised 1e-6, since it is an estimate.
+    pub const PATH: Self = Self { optimality: 1e-4, excess: 2.5e-7 };
+    /// For a solution that only serves as the start of the next.
+    const RUNG: Self = Self { optimality: 1e-2, excess: 1e-5 };
+
+    /// The certificate at which solvers stop.
+    fn aim(&self) -> f64 {
+        0.8 * self.optimality
+    }
+}
+
+/// The nonzero coefficients at one alpha, in the data's units.
+#[derive(Clone, Debug)]
+pub(crate) struct Solution {
+    pub alpha: f64,
+    pub intercept: f64,
+    /// Ascending.
+    pub columns: Vec<u32>,
+    pub values: Vec<f64>,
+    pub deviance: f64,
+    pub optimality: f64,
+}
+
+impl Solution {
+    /// From an intercept and coefficients in the solvers' units.
+    pub fn new(
+        alpha: f64,
+        scaling: &Scaling,
+        settings: &PerColumn,
+        mut intercept: f64,
+        coef: impl Iterator<Item = (usize, f64)> + Clone,
+        deviance: f64,
+    ) -> Self {
+        let nonzero = coef.filter(|(_, b)| *b != 0.0);
+        let count = nonzero.clone().count();
+        let (mut columns, mut values) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        for (column, b) in nonzero {
+            let ((lower, upper), factor) = (settings.bounds(column), scaling.factors[column]);
+            // A coefficient on its bound stays exactly there through the change of units.
+            let value = [lower, upper].into_iter().find(|bound| bound.is_finite() && bound / factor == b);
+            let value = value.unwrap_or(b * factor);
+            intercept -= value * scaling.centres[column];
+            columns.push(column as u32);
+            values.push(value);
+        }
+        Self { alpha, intercept, columns, values, deviance, optimality: f64::NAN }
+    }
+
+    /// Attaches the certificate, or fails if that misses the tolerance.
+    pub fn certified(self, optimality: f64, accuracy: Accuracy) -> Result<Self> {
+        ensure!(
+            optimality <= accuracy.optimality && self.intercept.is_finite(),
+            Convergence,
+            "at alpha = {:e} the fit reached an optimality of {optimality:.1e}, short of {:e}; \
+             use a larger alpha, or drop columns that nearly repeat others",
+            self.alpha,
+            accuracy.optimality
+        );
+        Ok(Self { optimality, ..self })
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.columns.iter().map(|&column| column as usize).zip(self.values.iter().copied())
+    }
+
+    /// All `columns` coefficients.
+    pub fn dense(&self, columns: usize) -> Vec<f64> {
+        let mut coef = vec![0.0; columns];
+        self.entries().for_each(|(column, value)| coef[column] = value);
+        coef
+    }
+}

@@ -1,0 +1,187 @@
+//! Minimises `Σ w·d / 2W + penalty` over some candidate columns by proximal Newton steps with a line search
+//! (Lee, Sun and Saunders 2014). For a Gaussian model the first step lands on the answer.
+//!
+//! Along a path, the first step at each strength expands the loss about a point extrapolated from the last two
+//! solutions. That corrects for a stale Hessian in the direction that matters, at no cost.
+
+use super::penalty::{Penalty, Strength};
+use super::quadratic::EXACT;
+use super::sample::{RowState, Sample};
+use super::step::{Request, Step, Stepper};
+use super::{Accuracy, Solver};
+use crate::Result;
+use crate::design::{Matrix, Selection};
+use crate::threads::Watch;
+
+const MOST_STEPS: usize = 500;
+const MOST_HALVINGS: usize = 60;
+/// The share of a step's first-order gain that the line search demands.
+const SUFFICIENT: f64 = 1e-4;
+
+/// The columns that may move. Vectors over columns have one value for each, in this order.
+pub(crate) struct Candidates<'a> {
+    pub columns: &'a [usize],
+    pub matrix: &'a Matrix,
+    pub selection: Selection<'a>,
+}
+
+/// Coefficients in the solvers' units, with the loss and gradient there.
+#[derive(Clone, Default)]
+pub(crate) struct Point {
+    pub intercept: f64,
+    pub coef: Vec<f64>,
+    pub loss: f64,
+    pub intercept_gradient: f64,
+    pub gradient: Vec<f64>,
+}
+
+impl Point {
+    /// The point with only the given entries of its vectors.
+    pub fn restricted(&self, entries: &[usize]) -> Self {
+        let pick = |values: &[f64]| entries.iter().map(|&entry| values[entry]).collect();
+        Self { coef: pick(&self.coef), gradient: pick(&self.gradient), ..*self }
+    }
+
+    /// As far again beyond this point from `earlier`, times `ratio`.
+    pub fn extrapolated(&self, earlier: &Self, ratio: f64) -> Self {
+        let beyond = |now: f64, before: f64| now + ratio * (now - before);
+        let all = |now: &[f64], before: &[f64]| now.iter().zip(before).map(|(&a, &b)| beyond(a, b)).collect();
+        Self {
+            intercept: beyond(self.intercept, earlier.intercept),
+            coef: all(&self.coef, &earlier.coef),
+            loss: self.loss,
+            intercept_gradient: beyond(self.intercept_gradient, earlier.intercept_gradient),
+            gradient: all(&self.gradient, &earlier.gradient),
+        }
+    }
+}
+
+pub(crate) struct Newton<'a> {
+    pub sample: &'a Sample<'a>,
+    pub penalty: Penalty,
+    pub rows: RowState,
+    pub null_loss: f64,
+    pub stepper: Stepper,
+    pub watch: &'a Watch,
+}
+
+impl<'a> Newton<'a> {
+    pub fn new(
+        sample: &'a Sample<'a>,
+        penalty: Penalty,
+        rows: RowState,
+        null_loss: f64,
+        solver: Solver,
+        watch: &'a Watch,
+    ) -> Self {
+        Self { sample, penalty, rows, null_loss, stepper: Stepper::new(sample, solver), watch }
+    }
+
+    /// The point at these coefficients. The row state follows it.
+    pub fn evaluate(&mut self, candidates: &Candidates<'_>, intercept: f64, coef: Vec<f64>) -> Point {
+        let found = self.sample.evaluate(&candidates.selection, intercept, &coef, &mut self.rows);
+        let intercept_gradient = if self.sample.data.settings.intercept { found.intercept_gradient } else { 0.0 };
+        Point { intercept, coef, loss: found.loss, intercept_gradient, gradient: found.gradient }
+    }
+
+    /// Goes from `point`, the last one evaluated, to the minimum. Where it cannot, the certificate will say so.
+    pub fn minimise(
+        &mut self,
+        candidates: &Candidates<'_>,
+        strength: Strength,
+        mut point: Point,
+        mut forecast: Option<Point>,
+        accuracy: Accuracy,
+    ) -> Result<Point> {
+        let terms = self.penalty.terms(candidates.columns.iter().copied(), strength);
+        let (tolerance, excess) = (accuracy.aim(), accuracy.excess * self.null_loss);
+        let mut last_gain = f64::INFINITY;
+        for taken in 0..MOST_STEPS {
+            self.watch.check()?;
+            let breaches = terms.iter().zip(&point.coef).zip(&point.gradient).map(|((term, &b), &g)| term.breach(b, g));
+            let breach = breaches.fold(self.intercept_breach(&point), f64::max);
+            let close = breach <= tolerance && taken > 0;
+            if breach <= 10.0 * EXACT || (close && self.stepper.vouches_for(candidates, &terms, &point, excess)) {
+                break;
+            }
+            let forecast = forecast.take();
+            let request = Request {
+                sample: self.sample,
+                candidates,
+                rows: &self.rows,
+                terms: &terms,
+                current: &point.coef,
+                origin: forecast.as_ref().unwrap_or(&point),
+                is_first: taken == 0,
+                breach: 0.5 * tolerance,
+                excess: 0.5 * excess,
+                watch: self.watch,
+            };
+            let step = self.stepper.step(&request)?;
+            let penalty_change = |to: &[f64]| -> f64 {
+                terms.iter().zip(&point.coef).zip(to).map(|((term, &from), &to)| term.change(from, to)).sum()
+            };
+            let slopes = point.gradient.iter().zip(&point.coef).zip(&step.coef).map(|((g, from), to)| g * (to - from));
+            let slope = slopes.sum::<f64>() + point.intercept_gradient * (step.intercept - point.intercept);
+            let gain = -(slope + penalty_change(&step.coef));
+            if close && step.is_complete && 0.5 * gain <= excess {
+                break;
+            }
+            let halvings = if forecast.is_some() { 0 } else { MOST_HALVINGS };
+            match self.search(candidates, &point, &step, gain.max(0.0), halvings, penalty_change) {
+                Some((reached, length)) => {
+                    if length < 1.0 || (gain > 0.1 * last_gain && step.is_complete) {
+                        self.stepper.distrust();
+                    }
+                    // Rounding is all that is left once gains this small stop shrinking.
+                    let stalled = gain >= last_gain && gain <= 1e-22 * self.null_loss;
+                    point = reached;
+                    if stalled {
+                        break;
+                    }
+                }
+                None => {
+                    point = self.evaluate(candidates, point.intercept, point.coef.clone());
+                    if !self.stepper.distrust() && forecast.is_none() {
+                        break;
+                    }
+                }
+            }
+            last_gain = if forecast.is_some() { f64::INFINITY } else { gain };
+        }
+        Ok(point)
+    }
+
+    /// A Gaussian intercept has a closed form, so what remains of its gradient is the rounding of the response.
+    pub fn intercept_breach(&self, point: &Point) -> f64 {
+        if self.sample.data.family().is_quadratic() { 0.0 } else { point.intercept_gradient.abs() * self.penalty.unit }
+    }
+
+    /// Halves the step until the objective falls enough. Returns the new point and the share of the step taken.
+    fn search(
+        &mut self,
+        candidates: &Candidates<'_>,
+        from: &Point,
+        step: &Step,
+        gain: f64,
+        halvings: usize,
+        penalty_change: impl Fn(&[f64]) -> f64,
+    ) -> Option<(Point, f64)> {
+        let rounding = 1e-13 * (from.loss + self.null_loss);
+        for length in (0..=halvings).map(|halvings| 0.5f64.powi(halvings as i32)) {
+            let towards = |from: f64, to: f64| if length == 1.0 { to } else { from + length * (to - from) };
+            let coef = from.coef.iter().zip(&step.coef).map(|(&from, &to)| towards(from, to)).collect();
+            let trial = self.evaluate(candidates, towards(from.intercept, step.intercept), coef);
+            let change = trial.loss - from.loss + penalty_change(&trial.coef);
+            // Near the minimum the loss is too coarse to show a gain, but by convexity the slope at the trial bounds it.
+            let slopes = trial.gradient.iter().zip(&trial.coef).zip(&from.coef).map(|((g, to), from)| g * (to - from));
+            let slope = slopes.sum::<f64>() + trial.intercept_gradient * (trial.intercept - from.intercept);
+            let overshoots_little = slope + penalty_change(&trial.coef) <= 0.5 * length * gain;
+            let is_noise = gain <= 1e-9 * self.null_loss && overshoots_little;
+            if trial.loss.is_finite() && (change <= rounding - SUFFICIENT * length * gain || is_noise) {
+                return Some((trial, length));
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,167 @@
+//! Chooses the solver that suits a problem's shape.
+
+use super::penalty::PerColumn;
+use super::ridge::{Scorer, Spectrum, WideRidge};
+use super::sample::Sample;
+use super::screened::Screened;
+use super::summed::{Summed, Sums};
+use super::{Accuracy, Solution, Solver, grid};
+use crate::model::Data;
+use crate::threads::Watch;
+use crate::{Error, Result, linalg};
+
+/// Fewer ridge alphas than this are quicker by one factorisation each than by an eigendecomposition.
+const LEAST_FOR_SPECTRUM: usize = 12;
+/// The largest matrix that is decomposed.
+const LARGEST_SPECTRUM: usize = 6000;
+
+/// Whether a Gaussian problem is solved from its Gram matrix. `sparse_answer` says that few columns may be needed.
+pub(crate) fn prefers_sums(data: &Data, sparse_answer: bool) -> bool {
+    let (rows, columns) = (data.rows(), data.columns());
+    let is_dense = || 8 * data.matrix().stored_in_all() > rows * columns;
+    let is_affordable = columns <= 1000 || (!sparse_answer && columns <= 15_000 && (columns <= 1500 || is_dense()));
+    data.family().is_quadratic() && columns <= rows && is_affordable
+}
+
+enum Route<'a> {
+    Summed(Box<Summed<'a>>, Option<Spectrum>),
+    Screened(Box<Screened<'a>>, &'a Sample<'a>, Option<Box<WideRidge>>),
+}
+
+/// Solves one sample at any strengths, each time starting from the last solution.
+pub(crate) struct Optimizer<'a> {
+    data: &'a Data,
+    settings: &'a PerColumn,
+    route: Route<'a>,
+    watch: &'a Watch,
+}
+
+impl<'a> Optimizer<'a> {
+    pub fn from_sums(
+        data: &'a Data,
+        sums: Sums,
+        settings: &'a PerColumn,
+        solver: Solver,
+        watch: &'a Watch,
+    ) -> Result<Self> {
+        let route = Route::Summed(Summed::new(sums, settings, solver, watch)?.into(), None);
+        Ok(Self { data, settings, route, watch })
+    }
+
+    pub fn from_rows(
+        sample: &'a Sample<'a>,
+        settings: &'a PerColumn,
+        solver: Solver,
+        watch: &'a Watch,
+    ) -> Result<Self> {
+        let route = Route::Screened(Screened::new(sample, settings, solver, watch)?.into(), sample, None);
+        Ok(Self { data: sample.data, settings, route, watch })
+    }
+
+    /// For all of a model's rows.
+    pub fn whole(
+        sample: &'a Sample<'a>,
+        settings: &'a PerColumn,
+        solver: Solver,
+        sparse_answer: bool,
+        watch: &'a Watch,
+    ) -> Result<Self> {
+        if prefers_sums(sample.data, sparse_answer) {
+            Self::from_sums(sample.data, Sums::whole(sample.data, watch)?, settings, solver, watch)
+        } else {
+            Self::from_rows(sample, settings, solver, watch)
+        }
+    }
+
+    pub fn null_deviance(&self) -> f64 {
+        match &self.route {
+            Route::Summed(path, _) => path.null_deviance(),
+            Route::Screened(path, ..) => path.null_deviance(),
+        }
+    }
+
+    /// Computes the ridge spectrum if the problem has one of a workable size.
+    fn decompose(&mut self) -> Result<()> {
+        let (rows, columns) = (self.data.rows(), self.data.columns());
+        if !self.data.family().is_quadratic() || !Spectrum::suits(self.settings) || rows.min(columns) > LARGEST_SPECTRUM
+        {
+            return Ok(());
+        }
+        match &mut self.route {
+            Route::Summed(path, spectrum @ None) => *spectrum = Some(Spectrum::tall(path)?),
+            Route::Screened(path, sample, ridge @ None) if rows < columns => {
+                // The n × n form treats sparse columns as dense, a tile at a time.
+                if rows * rows * columns <= 4_000_000_000 || 20 * self.data.matrix().stored_in_all() > rows * columns {
+                    *ridge = Some(WideRidge::new(sample, path.penalty(), self.watch)?.into());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The default alphas.
+    pub fn grid(&mut self, l1_ratio: f64) -> Result<Vec<f64>> {
+        if l1_ratio > 0.0 {
+            let top = match &self.route {
+                Route::Summed(path, _) => path.top(),
+                Route::Screened(path, ..) => path.top(),
+            };
+            return Ok(grid::below(top / l1_ratio, self.data.columns() as f64 > self.data.observations));
+        }
+        self.decompose()?;
+        Ok(match &self.route {
+            Route::Summed(_, Some(spectrum)) => grid::across(&spectrum.values),
+            Route::Screened(_, _, Some(ridge)) => grid::across(&ridge.spectrum.values),
+            Route::Summed(path, None) => grid::across_estimated(path.penalty(), 1.0, |vector| {
+                let mut product = vec![0.0; vector.len()];
+                linalg::add_columns(&mut product, path.gram(), vector.iter().copied());
+                product
+            }),
+            Route::Screened(path, _, None) => {
+                grid::across_estimated(path.penalty(), path.null_curvature(), |vector| path.curve(vector))
+            }
+        })
+    }
+
+    /// One certified solution for each of the descending alphas.
+    pub fn solve(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
+        if l1_ratio == 0.0 && !alphas.contains(&0.0) {
+            if alphas.len() >= LEAST_FOR_SPECTRUM {
+                self.decompose()?;
+            }
+            let closed = match &self.route {
+                Route::Summed(path, Some(spectrum)) => Some(spectrum.solve_tall(path, alphas, accuracy)),
+                Route::Screened(path, sample, Some(ridge)) => {
+                    Some(ridge.solve(sample, path.penalty(), self.settings, alphas, accuracy))
+                }
+                _ => None,
+            };
+            // A closed form that misses its certificate leaves the problem to the iterative solvers.
+            if let Some(solutions) = closed.filter(|outcome| !matches!(outcome, Err(Error::Convergence(_)))) {
+                self.watch.advance(alphas.len())?;
+                return solutions;
+            }
+        }
+        match &mut self.route {
+            Route::Summed(path, _) => path.solve(l1_ratio, alphas, accuracy),
+            Route::Screened(path, ..) => path.solve(l1_ratio, alphas, accuracy),
+        }
+    }
+
+    /// Scores exact leave-one-out predictions from the ridge spectrum, if there is one that is sharp enough.
+    pub fn ridge_leave_one_out<T: Send>(&mut self, alphas: &[f64], score: Scorer<'_, T>) -> Result<Option<Vec<T>>> {
+        self.decompose()?;
+        let least = alphas.last().copied().unwrap_or(0.0);
+        let is_sharp = |values: &[f64]| values.is_empty() || values[0] + least > 1e-9 * values[values.len() - 1];
+        Ok(match &self.route {
+            Route::Summed(path, Some(spectrum)) if is_sharp(&spectrum.values) => {
+                Some(spectrum.leave_one_out_tall(self.data, path, alphas, score, self.watch)?)
+            }
+            Route::Screened(_, _, Some(ridge)) if least > 0.0 && is_sharp(&ridge.spectrum.values) => {
+                Some(vec![ridge.leave_one_out(self.data, alphas, score)])
+            }
+            _ => None,
+        })
+    }
+}

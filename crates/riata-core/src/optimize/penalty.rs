@@ -1,0 +1,240 @@
+//! The elastic-net penalty with bounds, coordinate by coordinate, and the optimality certificate.
+
+use crate::design::Scaling;
+use crate::error::ensure;
+use crate::{Names, Result};
+
+/// Settings with one value a column. A single value serves every column, and none gives the default.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PerColumn {
+    /// Multiplies each column's penalty: 0 leaves it free and infinity leaves it out. The default is 1.
+    pub penalty_factor: Vec<f64>,
+    /// The least each coefficient may be, in the data's units.
+    pub lower: Vec<f64>,
+    /// The most each coefficient may be, in the data's units.
+    pub upper: Vec<f64>,
+}
+
+fn value_for(values: &[f64], column: usize, default: f64) -> f64 {
+    values.get(column).or(values.first()).copied().unwrap_or(default)
+}
+
+impl PerColumn {
+    pub(crate) fn factor(&self, column: usize) -> f64 {
+        value_for(&self.penalty_factor, column, 1.0)
+    }
+
+    pub(crate) fn bounds(&self, column: usize) -> (f64, f64) {
+        (value_for(&self.lower, column, f64::NEG_INFINITY), value_for(&self.upper, column, f64::INFINITY))
+    }
+
+    pub(crate) fn is_bounded(&self) -> bool {
+        self.lower.iter().chain(&self.upper).any(|bound| bound.is_finite())
+    }
+
+    pub(crate) fn check(&self, names: &Names) -> Result<()> {
+        let columns = names.len();
+        let lists = [("penalty_factor", &self.penalty_factor), ("lower", &self.lower), ("upper", &self.upper)];
+        for (what, length) in lists.map(|(what, values)| (what, values.len())) {
+            ensure!(
+                length <= 1 || length == columns,
+                Model,
+                "`{what}` has {length} values but there are {columns} columns; give one value, or one a column"
+            );
+        }
+        let longest = lists.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
+        for column in 0..longest.min(columns) {
+            let (factor, (lower, upper)) = (self.factor(column), self.bounds(column));
+            let name = || names.get(column);
+            ensure!(factor >= 0.0, Model, "`penalty_factor` is {factor} for `{}`; it must be zero or more", name());
+            ensure!(
+                lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY,
+                Model,
+                "no coefficient of `{}` lies between `lower` = {lower} and `upper` = {upper}; widen the bounds",
+                name()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The two multipliers of the penalty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Strength {
+    pub l1: f64,
+    pub l2: f64,
+}
+
+impl Strength {
+    /// Holds every penalised coefficient at rest.
+    pub const INFINITE: Self = Self { l1: f64::INFINITY, l2: 0.0 };
+
+    pub fn new(alpha: f64, l1_ratio: f64) -> Self {
+        Self { l1: alpha * l1_ratio, l2: alpha * (1.0 - l1_ratio) }
+    }
+
+    /// With the L1 part multiplied by `share`, so that columns close to entering look as if they should.
+    pub fn eased(self, share: f64) -> Self {
+        Self { l1: self.l1 * share, ..self }
+    }
+}
+
+/// `l1·|b| + l2·b²/2` on `[lower, upper]`, in the solvers' units.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Term {
+    pub l1: f64,
+    pub l2: f64,
+    pub lower: f64,
+    pub upper: f64,
+    /// Turns a breach into the share that tolerances apply to.
+    pub unit: f64,
+}
+
+/// An interval on which a term is smooth.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Term {
+    /// The allowed value nearest zero.
+    pub fn rest(&self) -> f64 {
+        self.clamp(0.0)
+    }
+
+    pub fn clamp(&self, value: f64) -> f64 {
+        value.max(self.lower).min(self.upper)
+    }
+
+    /// Whether the term is smooth about `b`.
+    pub fn is_free(&self, b: f64) -> bool {
+        self.lower < b && b < self.upper && (b != 0.0 || self.l1 == 0.0)
+    }
+
+    /// Minus the steepest allowed slope of the objective at `b`; zero where `b` is optimal.
+    #[inline]
+    pub fn descent(&self, b: f64, gradient: f64) -> f64 {
+        let smooth = gradient + self.l2 * b;
+        let rightwards = smooth + if b >= 0.0 { self.l1 } else { -self.l1 };
+        let leftwards = smooth + if b > 0.0 { self.l1 } else { -self.l1 };
+        if rightwards < 0.0 && b < self.upper {
+            -rightwards
+        } else if leftwards > 0.0 && b > self.lower {
+            -leftwards
+        } else if smooth.is_nan() {
+            f64::INFINITY
+        } else {
+            0.0
+        }
+    }
+
+    /// The breach of optimality, as the share that tolerances apply to.
+    #[inline]
+    pub fn breach(&self, b: f64, gradient: f64) -> f64 {
+        self.descent(b, gradient).abs() * self.unit
+    }
+
+    /// The piece that holds `b`, or that it enters by moving in `direction`.
+    pub fn piece(&self, b: f64, direction: f64) -> Piece {
+        if self.l1 == 0.0 {
+            Piece { low: self.lower, high: self.upper }
+        } else if b > 0.0 || (b == 0.0 && direction > 0.0) {
+            Piece { low: self.lower.max(0.0), high: self.upper }
+        } else {
+            Piece { low: self.lower, high: self.upper.min(0.0) }
+        }
+    }
+
+    /// The minimiser of the term plus `curvature·b²/2 − pull·b`.
+    #[inline]
+    pub fn minimiser(&self, pull: f64, curvature: f64) -> f64 {
+        let excess = pull.abs() - self.l1;
+        self.clamp(if excess > 0.0 { excess.copysign(pull) / (curvature + self.l2) } else { 0.0 })
+    }
+
+    /// The term at `to` less the term at `from`.
+    #[inline]
+    pub fn change(&self, from: f64, to: f64) -> f64 {
+        if from == to { 0.0 } else { self.l1 * (to.abs() - from.abs()) + 0.5 * self.l2 * (to - from) * (to + from) }
+    }
+}
+
+/// Every column's term, and the scale of the certificate.
+#[derive(Clone)]
+pub(crate) struct Penalty {
+    /// At strength one.
+    terms: Vec<Term>,
+    /// Turns a breach into the certificate that users see, in which columns are as `standardize` leaves them.
+    reported: Vec<f64>,
+    /// The unit of a column of length one, such as the intercept's.
+    pub unit: f64,
+}
+
+impl Penalty {
+    /// `null_gradient` is that of the intercept-only model, and `noise` the size of its scores.
+    pub fn new(settings: &PerColumn, scaling: &Scaling, null_gradient: &[f64], noise: f64) -> Self {
+        // A gradient that is zero to rounding cannot serve as a yardstick.
+        let floor = (1e-6 * noise).max(1e-290);
+        let sizes = || null_gradient.iter().map(|gradient| gradient.abs().max(floor));
+        let unit = sizes().fold(floor, f64::max).recip();
+        let as_penalised = sizes().zip(&scaling.penalised).zip(&scaling.empty).filter(|(_, empty)| !**empty);
+        let largest = as_penalised.map(|((size, scale), _)| size / scale).fold(f64::MIN_POSITIVE, f64::max);
+        let reported: Vec<f64> =
+            scaling.penalised.iter().map(|scale| (scale * largest).recip().min(f64::MAX)).collect();
+        let term = |column: usize| {
+            let (factor, scale) = (settings.factor(column), scaling.penalised[column]);
+            let (lower, upper) = settings.bounds(column);
+            let (lower, upper) = (lower / scaling.factors[column], upper / scaling.factors[column]);
+            let unit = unit.max(reported[column]);
+            let term = Term { l1: factor * scale, l2: factor * scale * scale, lower, upper, unit };
+            if scaling.empty[column] || factor.is_infinite() {
+                Term { l1: 0.0, l2: 0.0, lower: term.rest(), upper: term.rest(), unit }
+            } else {
+                term
+            }
+        };
+        Self { terms: (0..scaling.columns()).map(term).collect(), reported, unit }
+    }
+
+    #[inline]
+    pub fn term(&self, column: usize, strength: Strength) -> Term {
+        let term = self.terms[column];
+        let l1 = if term.l1 == 0.0 { 0.0 } else { term.l1 * strength.l1 };
+        Term { l1, l2: (term.l2 * strength.l2).min(f64::MAX), ..term }
+    }
+
+    pub fn terms(&self, columns: impl IntoIterator<Item = usize>, strength: Strength) -> Vec<Term> {
+        columns.into_iter().map(|column| self.term(column, strength)).collect()
+    }
+
+    /// Every coefficient at rest.
+    pub fn resting(&self) -> Vec<f64> {
+        self.terms.iter().map(Term::rest).collect()
+    }
+
+    /// The columns that can move, with the multiplier of their ridge penalty.
+    pub fn movable(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.terms
+            .iter()
+            .enumerate()
+            .filter(|(_, term)| term.lower < term.upper)
+            .map(|(column, term)| (column, term.l2))
+    }
+
+    /// One column's share of the `optimality` that users see.
+    #[inline]
+    pub fn optimality(&self, column: usize, strength: Strength, b: f64, gradient: f64) -> f64 {
+        self.term(column, strength).descent(b, gradient).abs() * self.reported[column]
+    }
+
+    /// The least L1 strength at which no penalised coefficient leaves `coef`, where the gradient is as given.
+    pub fn least_holding(&self, coef: &[f64], gradient: &[f64]) -> f64 {
+        let holding = |(column, term): (usize, &Term)| {
+            let pull = Term { l1: 0.0, l2: 0.0, ..*term }.descent(coef[column], gradient[column]).abs();
+            if term.l1 > 0.0 { pull / term.l1 } else { 0.0 }
+        };
+        // The margin keeps rounding from letting the first column in at the top of a path.
+        self.terms.iter().enumerate().map(holding).fold(0.0, f64::max) * (1.0 + 1e-13)
+    }
+}

@@ -1,0 +1,116 @@
+//! The rows that a fit uses, and the pass over them that gives the loss and its derivatives.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::design::{Scaling, Selection, Spread};
+use crate::family::RowTerms;
+use crate::model::Data;
+use crate::{kernels, threads};
+
+/// A model's data with a weight for each row: its own, or a fold's.
+pub(crate) struct Sample<'a> {
+    pub data: &'a Data,
+    pub weights: Option<Cow<'a, [f64]>>,
+    pub total: f64,
+    pub scaling: Cow<'a, Scaling>,
+}
+
+/// Each row's weighted score and curvature at the point last evaluated.
+pub(crate) struct RowState {
+    pub score: Vec<f64>,
+    pub curvature: Vec<f64>,
+}
+
+impl RowState {
+    pub fn new(rows: usize) -> Self {
+        Self { score: vec![0.0; rows], curvature: vec![0.0; rows] }
+    }
+}
+
+/// `Σ w·d / 2W` and its gradient.
+pub(crate) struct Evaluation {
+    pub loss: f64,
+    pub intercept_gradient: f64,
+    pub gradient: Vec<f64>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn whole(data: &'a Data) -> Self {
+        let weights = data.weights().map(Cow::Borrowed);
+        Self { data, weights, total: data.total_weight, scaling: Cow::Borrowed(&data.scaling) }
+    }
+
+    /// The same rows with other weights, standardised anew.
+    pub fn reweighted(data: &'a Data, weights: Vec<f64>) -> Self {
+        let scaling = Scaling::new(&Spread::of(data.matrix(), Some(&weights)), data.settings.intercept, &data.scaled);
+        Self { data, total: kernels::sum(&weights), weights: Some(weights.into()), scaling: Cow::Owned(scaling) }
+    }
+
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    /// The weighted mean of one value a row; exact if they are all the same.
+    pub fn mean(&self, values: &[f64]) -> f64 {
+        let first = values[self.weights().and_then(|weights| weights.iter().position(|&w| w > 0.0)).unwrap_or(0)];
+        let guess = first + kernels::deviations(values, first, self.weights())[0] / self.total;
+        guess + kernels::deviations(values, guess, self.weights())[0] / self.total
+    }
+
+    /// The root of each row's share of the weight.
+    pub fn root_shares(&self) -> Vec<f64> {
+        (0..self.data.rows()).map(|row| (self.weights().map_or(1.0, |w| w[row]) / self.total).sqrt()).collect()
+    }
+
+    /// The intercept of the model with no columns.
+    pub fn null_intercept(&self, _state: &mut RowState) -> f64 {
+        if self.data.settings.intercept { self.mean(&self.data.target()) } else { 0.0 }
+    }
+
+    /// One fused pass: each block of rows gives its predictor, its derivatives and its share of the gradient while it
+    /// is in the cache.
+    pub fn evaluate(&self, columns: &Selection<'_>, intercept: f64, coef: &[f64], state: &mut RowState) -> Evaluation {
+        let rows = self.data.rows();
+        let block = columns.block_rows();
+        let block = if 2 * block > rows { rows } else { block };
+        let task = block * (rows / block / 64).max(1);
+        let tasks = state.score.chunks_mut(task).zip(state.curvature.chunks_mut(task)).enumerate();
+        let shares = threads::map(columns.cost() + 16 * rows, tasks, |(index, (score, curvature))| {
+            let mut sum = Evaluation { loss: 0.0, intercept_gradient: 0.0, gradient: vec![0.0; coef.len()] };
+            let blocks = score.chunks_mut(block).zip(curvature.chunks_mut(block));
+            for (start, (score, curvature)) in (index * task..).step_by(block).zip(blocks) {
+                let rows = start..start + score.len();
+                let mut predictor = match self.data.offset() {
+                    Some(offset) => offset[rows.clone()].iter().map(|offset| offset + intercept).collect(),
+                    None => vec![intercept; rows.len()],
+                };
+                columns.add_product(rows.clone(), coef, &mut predictor);
+                sum.loss += self.weigh(rows.clone(), &predictor, score, curvature);
+                sum.intercept_gradient += kernels::sum(score);
+                kernels::add_scaled(&mut sum.gradient, 1.0, &columns.cross(rows, score));
+            }
+            sum
+        });
+        let mut sum = Evaluation { loss: 0.0, intercept_gradient: 0.0, gradient: vec![0.0; coef.len()] };
+        for share in shares {
+            sum.loss += 0.5 * share.loss / self.total;
+            sum.intercept_gradient -= share.intercept_gradient / self.total;
+            kernels::add_scaled(&mut sum.gradient, -1.0 / self.total, &share.gradient);
+        }
+        sum
+    }
+
+    /// Fills in the weighted derivatives of some rows, and returns their weighted deviance.
+    fn weigh(&self, rows: Range<usize>, predictor: &[f64], score: &mut [f64], curvature: &mut [f64]) -> f64 {
+        let mut deviance = vec![0.0; rows.len()];
+        let out = RowTerms { deviance: &mut deviance, score, curvature };
+        self.data.family().evaluate(&self.data.response[rows.clone()], predictor, out);
+        if let Some(weights) = self.weights() {
+            for values in [&mut deviance[..], score, curvature] {
+                kernels::weigh(values, &weights[rows.clone()]);
+            }
+        }
+        kernels::sum(&deviance)
+    }
+}

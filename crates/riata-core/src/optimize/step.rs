@@ -1,0 +1,213 @@
+//! One proximal Newton step: chooses the working set, and the inner solver that suits its shape.
+//!
+//! | Working set | Hessian | Solver |
+//! | --- | --- | --- |
+//! | dense, or small | explicit, kept while it serves | `active_set` |
+//! | dense, wider than tall, with a ridge | n × n | `dual` |
+//! | sparse and large | weighted columns | `descent` |
+
+use super::column_store::ColumnStore;
+use super::hessian::{self, WorkingHessian};
+use super::newton::{Candidates, Point};
+use super::penalty::Term;
+use super::quadratic::{EXACT, Quadratic, strongest};
+use super::sample::{RowState, Sample};
+use super::{Solver, descent, dual};
+use crate::threads::Watch;
+use crate::{Result, kernels};
+
+/// Columns within this share of their threshold join the working set, since many will soon cross it.
+const NEAR: f64 = 0.97;
+/// The most columns to factor when descent has stalled on them.
+const MOST_FACTORED: usize = 6000;
+const MOST_SWEEPS: usize = 100_000;
+
+/// Vectors are over the candidates.
+pub(crate) struct Request<'a> {
+    pub sample: &'a Sample<'a>,
+    pub candidates: &'a Candidates<'a>,
+    pub rows: &'a RowState,
+    pub terms: &'a [Term],
+    pub current: &'a [f64],
+    /// Where to expand the loss: the current point, or a forecast.
+    pub origin: &'a Point,
+    /// Whether this is the first step at its strength.
+    pub is_first: bool,
+    pub breach: f64,
+    pub excess: f64,
+    pub watch: &'a Watch,
+}
+
+/// Where the step ends.
+pub(crate) struct Step {
+    pub intercept: f64,
+    pub coef: Vec<f64>,
+    /// Whether every candidate that wanted to move could.
+    pub is_complete: bool,
+}
+
+/// The request's problem on a working set, with the intercept eliminated.
+pub(super) struct Working<'a> {
+    request: &'a Request<'a>,
+    /// Positions among the candidates.
+    slots: &'a [usize],
+    terms: Vec<Term>,
+    origin: Vec<f64>,
+    gradient: Vec<f64>,
+    means: &'a [f64],
+}
+
+impl<'a> Working<'a> {
+    /// `means` are the columns' curvature-weighted means.
+    pub fn new(request: &'a Request<'a>, slots: &'a [usize], means: &'a [f64]) -> Self {
+        let Point { coef: origin, mut gradient, intercept_gradient, .. } = request.origin.restricted(slots);
+        kernels::add_scaled(&mut gradient, -intercept_gradient, means);
+        Self { request, slots, terms: slots.iter().map(|&slot| request.terms[slot]).collect(), origin, gradient, means }
+    }
+
+    pub fn quadratic(&self) -> Quadratic<'_> {
+        let Request { breach, excess, .. } = *self.request;
+        Quadratic { terms: &self.terms, origin: &self.origin, gradient: &self.gradient, breach, excess }
+    }
+
+    /// `mass` is the intercept's curvature.
+    pub fn step_to(&self, target: &[f64], mass: f64, is_complete: bool) -> Step {
+        let origin = self.request.origin;
+        let mut coef = self.request.current.to_vec();
+        let mut intercept = origin.intercept;
+        for (j, &slot) in self.slots.iter().enumerate() {
+            coef[slot] = target[j];
+        }
+        if self.request.sample.data.settings.intercept {
+            let drift: f64 = (0..target.len()).map(|j| self.means[j] * (target[j] - self.origin[j])).sum();
+            intercept -= origin.intercept_gradient / mass + drift;
+        }
+        Step { intercept, coef, is_complete }
+    }
+}
+
+pub(crate) struct Stepper {
+    solver: Solver,
+    explicit: WorkingHessian,
+    store: Option<ColumnStore>,
+    /// From descent's last run, if the last step was its.
+    amplification: Option<f64>,
+    descent_stalled: bool,
+    /// Whether to weigh the store's columns anew.
+    store_is_stale: bool,
+}
+
+impl Stepper {
+    pub fn new(sample: &Sample<'_>, solver: Solver) -> Self {
+        let explicit = WorkingHessian::new(sample);
+        Self { solver, explicit, store: None, amplification: None, descent_stalled: false, store_is_stale: false }
+    }
+
+    /// The columns that should stay candidates, so that the explicit Hessian can be kept.
+    pub fn kept_columns(&self) -> &[usize] {
+        self.explicit.members()
+    }
+
+    /// Whether every column should be a candidate.
+    pub fn takes_all(&self) -> bool {
+        self.explicit.takes_all()
+    }
+
+    /// Has the next step use a fresh Hessian. Returns whether that will change anything.
+    pub fn distrust(&mut self) -> bool {
+        self.store_is_stale = true;
+        self.explicit.distrust()
+    }
+
+    /// Whether descent's own convergence shows the point to be within `excess` of the minimum, without another step.
+    pub fn vouches_for(&self, candidates: &Candidates<'_>, terms: &[Term], point: &Point, excess: f64) -> bool {
+        let (Some(store), Some(amplification)) = (&self.store, self.amplification) else { return false };
+        let (mut one_sweep, mut one_slide) = (0.0, 0.0);
+        for (slot, term) in terms.iter().enumerate() {
+            let descent = term.descent(point.coef[slot], point.gradient[slot]);
+            if descent != 0.0 {
+                one_sweep += 0.5 * descent * descent / (store.known_diagonal(candidates.columns[slot]) + term.l2);
+                // Between near duplicates a coefficient can slide all the way to zero at this slope.
+                one_slide = f64::max(one_slide, (descent * point.coef[slot]).abs());
+            }
+        }
+        amplification * one_sweep <= excess && one_slide <= 4.0 * excess
+    }
+
+    pub fn step(&mut self, request: &Request<'_>) -> Result<Step> {
+        let (mut moving, mut violators, mut near) = (Vec::new(), Vec::new(), Vec::new());
+        for (slot, term) in request.terms.iter().enumerate() {
+            let (b, gradient) = (request.current[slot], request.origin.gradient[slot]);
+            if term.is_free(b) || b != request.origin.coef[slot] {
+                moving.push(slot);
+            } else if term.breach(b, gradient) > EXACT {
+                violators.push((term.descent(b, gradient).abs(), slot));
+            } else if (Term { l1: NEAR * term.l1, ..*term }).breach(b, gradient) > EXACT {
+                near.push(slot);
+            }
+        }
+        let (matrix, rows) = (request.candidates.matrix, request.sample.data.rows());
+        let wanted = moving.len() + violators.len();
+        let stored = |slot: &usize| matrix.stored(request.candidates.columns[*slot]);
+        let values: usize = moving.iter().chain(violators.iter().map(|(_, slot)| slot)).map(stored).sum();
+        let is_sparse = values * 8 < wanted * rows && wanted > 16 && !self.explicit.takes_all();
+        let descends = is_sparse && (!self.descent_stalled || moving.len() > MOST_FACTORED);
+        let ridged = moving.iter().filter(|&&slot| request.terms[slot].l2 > 0.0).count();
+        self.amplification = None;
+        if self.solver == Solver::Coordinate || descends || 3 * ridged > 4 * rows {
+            let limit = 256.max(2 * moving.len());
+            let is_complete = violators.len() <= limit;
+            moving.extend(strongest(violators, limit).into_iter().chain(near.into_iter().take(limit)));
+            moving.sort_unstable();
+            return if self.solver == Solver::Coordinate || descends {
+                self.by_descent(request, &moving, values, is_complete)
+            } else {
+                by_dual(request, &moving, is_complete)
+            };
+        }
+        self.explicit.step(request, moving, violators, near)
+    }
+
+    fn by_descent(&mut self, request: &Request<'_>, slots: &[usize], values: usize, is_complete: bool) -> Result<Step> {
+        let (sample, candidates) = (request.sample, request.candidates);
+        let data = sample.data;
+        let store = self.store.get_or_insert_with(|| ColumnStore::new(data.columns(), data.settings.intercept));
+        let is_stale = std::mem::take(&mut self.store_is_stale) || request.is_first;
+        if !store.has_weights() || (is_stale && !data.family().is_quadratic()) {
+            store.reweigh(&request.rows.curvature, sample.total);
+        }
+        let mass = store.mass();
+        let members: Vec<usize> = slots.iter().map(|&slot| candidates.columns[slot]).collect();
+        let view = store.view(candidates.matrix, &sample.scaling, &members);
+        let means = view.means();
+        let working = Working::new(request, slots, &means);
+        // Descent gives way once it has spent what an explicit Hessian would have cost.
+        let can_give_way = self.solver == Solver::Auto && slots.len() <= MOST_FACTORED;
+        let patience = 100 + hessian::cost(values, slots.len(), data.rows()) / (8 * values + 1);
+        let sweeps = if can_give_way { patience } else { MOST_SWEEPS };
+        let outcome = descent::minimise(&view, &working.quadratic(), sweeps, request.watch)?;
+        self.descent_stalled |= !outcome.converged;
+        self.amplification = outcome.converged.then_some(outcome.amplification);
+        Ok(working.step_to(&outcome.coef, mass, is_complete && outcome.converged))
+    }
+}
+
+fn by_dual(request: &Request<'_>, slots: &[usize], is_complete: bool) -> Result<Step> {
+    let (sample, candidates, curvature) = (request.sample, request.candidates, &request.rows.curvature);
+    let members: Vec<usize> = slots.iter().map(|&slot| candidates.columns[slot]).collect();
+    let (scaling, weight) = (&sample.scaling, kernels::sum(curvature));
+    let mut means = vec![0.0; slots.len()];
+    let mut centres = scaling.centres.clone();
+    if sample.data.settings.intercept && !sample.data.family().is_quadratic() {
+        let sums = scaling.select(candidates.matrix, members.iter().copied()).cross(0..curvature.len(), curvature);
+        for ((mean, sum), &column) in means.iter_mut().zip(sums).zip(&members) {
+            *mean = sum / weight;
+            centres[column] += *mean / scaling.factors[column];
+        }
+    }
+    let roots: Vec<f64> = curvature.iter().map(|curvature| (curvature / sample.total).sqrt()).collect();
+    let working = Working::new(request, slots, &means);
+    let standardise = |column: usize| (centres[column], scaling.factors[column]);
+    let target = dual::minimise(candidates.matrix, &members, standardise, &roots, &working.quadratic(), request.watch)?;
+    Ok(working.step_to(&target, weight / sample.total, is_complete))
+}

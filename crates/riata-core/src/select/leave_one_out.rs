@@ -1,0 +1,79 @@
+//! Leave-one-out losses without refitting.
+//!
+//! One Newton step from the full fit, on the columns that are free in it, predicts a row that is left out (Rad and
+//! Maleki 2020). With `h` the row's leverage, its predictor moves by `−(score / curvature)·h / (1 − h)`. For Gaussian
+//! ridge that is exact.
+
+use faer::Mat;
+
+use super::loss::{Loss, Tally};
+use crate::design::Rows;
+use crate::model::Data;
+use crate::optimize::{Accuracy, Optimizer, RowState, Sample, Solution};
+use crate::threads::{self, Watch};
+use crate::{PerColumn, Result, linalg};
+
+/// One tally an alpha.
+pub(super) fn score(
+    data: &Data,
+    optimizer: &mut Optimizer<'_>,
+    (l1_ratio, alphas): (f64, &[f64]),
+    settings: &PerColumn,
+    loss: Loss,
+    watch: &Watch,
+) -> Result<Vec<Tally>> {
+    let tally = |rows: Rows<'_>, predictors: &Mat<f64>| {
+        let rows = rows.span();
+        let weights = data.weights().map_or_else(|| vec![1.0; rows.len()], |weights| weights[rows.clone()].to_vec());
+        let losses = |index| loss.of_rows(data.family(), &data.response[rows.clone()], predictors.col_as_slice(index));
+        (0..predictors.ncols()).map(|index| Tally::of_rows(&mut losses(index), &weights)).collect::<Vec<_>>()
+    };
+    if l1_ratio == 0.0
+        && let Some(tallies) = optimizer.ridge_leave_one_out(alphas, &tally)?
+    {
+        return Ok(Tally::merge_all(tallies));
+    }
+    watch.expect(2 * alphas.len());
+    let accuracy = if is_exact(data, l1_ratio, settings) { Accuracy::FIT } else { Accuracy::PATH };
+    let solutions = optimizer.solve(l1_ratio, alphas, accuracy)?;
+    let tallies = threads::map(usize::MAX, &solutions, |solution| {
+        let predictors = left_out(data, solution, l1_ratio, settings, watch)?;
+        watch.advance(1)?;
+        Ok(tally(Rows::Range(0, data.rows()), &predictors)[0])
+    });
+    tallies.into_iter().collect()
+}
+
+pub(super) fn is_exact(data: &Data, l1_ratio: f64, settings: &PerColumn) -> bool {
+    data.family().is_quadratic() && l1_ratio == 0.0 && !settings.is_bounded()
+}
+
+/// Each row's predictor when one of its repeats is left out.
+fn left_out(data: &Data, solution: &Solution, l1_ratio: f64, settings: &PerColumn, watch: &Watch) -> Result<Mat<f64>> {
+    let (matrix, scaling) = (data.matrix(), &data.scaling);
+    let raw = matrix.select(solution.entries().map(|(column, _)| column), |_| (0.0, 1.0));
+    let mut rows = RowState::new(data.rows());
+    Sample::whole(data).evaluate(&raw, solution.intercept, &solution.values, &mut rows);
+    let fitted = raw.product(solution.intercept, &solution.values);
+
+    let coef = solution.dense(data.columns());
+    let is_free = |&column: &usize| {
+        let ((lower, upper), factor) = (settings.bounds(column), settings.factor(column));
+        let is_smooth = coef[column] != 0.0 || solution.alpha * l1_ratio * factor == 0.0;
+        is_smooth && lower < coef[column] && coef[column] < upper && !scaling.empty[column]
+    };
+    let free: Vec<usize> = (0..data.columns()).filter(is_free).collect();
+    let strength = data.total_weight * solution.alpha * (1.0 - l1_ratio);
+    let ridge: Vec<f64> = free.iter().map(|&j| strength * settings.factor(j) * scaling.penalised[j].powi(2)).collect();
+    let leverages =
+        linalg::leverages(matrix, scaling, (&free, &ridge), data.settings.intercept, &rows.curvature, watch)?;
+
+    Ok(Mat::from_fn(data.rows(), 1, |row, _| {
+        let predictor = fitted[row] + data.offset().map_or(0.0, |offset| offset[row]);
+        if rows.curvature[row] <= 0.0 {
+            return predictor;
+        }
+        let leverage = leverages[row] / data.repeats(row);
+        predictor - rows.score[row] / rows.curvature[row] * leverage / (1.0 - leverage).max(1e-12)
+    }))
+}
