@@ -25,7 +25,7 @@ mod threads;
 
 pub use design::{Buffer, Design, Indices, Names, Order, Standardize, Term};
 pub use error::{Error, Result};
-pub use family::Family;
+pub use family::{Family, Link};
 pub use fit::{Fit, FitSettings, Scale};
 pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};

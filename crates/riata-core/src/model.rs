@@ -138,6 +138,7 @@ impl Data {
         let total_weight = weights.as_deref().map_or(design.rows() as f64, kernels::sum);
         ensure!(total_weight > 0.0, Data, "every row has weight zero; give some rows a positive weight");
         ensure!(total_weight.is_finite(), Data, "the weights add up to infinity; divide them by a constant");
+        settings.family.check(&response, weights.as_deref(), &settings)?;
         let repeats = |row: usize| settings.frequency.as_ref().map_or(1.0, |counts| counts[row]);
         let observations = weights.as_deref().map_or(total_weight, |weights| {
             weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).map(|(row, _)| repeats(row)).sum()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::{Mat, MatMut};
 
 use super::TILE_ROWS;
-use super::group::{Group, Pick, Rows};
+use super::group::{Group, Pick, Rows, Vectors};
 use crate::kernels::{self, Region};
 use crate::threads::pieces;
 
@@ -46,11 +46,11 @@ impl Group for DenseGroup<'_> {
         }
     }
 
-    fn cross_many(&self, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
+    fn cross_many(&self, vectors: &Vectors<'_>, mut out: MatMut<'_, f64>) {
         let centres: Vec<f64> = self.picks.iter().map(|pick| pick.centre).collect();
         for rows in pieces(0..self.columns[0].len(), 4 * TILE_ROWS) {
             let columns: Vec<_> = self.within(rows.clone()).map(|(_, column)| column).collect();
-            let vectors: Vec<_> = vectors.iter().map(|vector| &vector[rows.clone()]).collect();
+            let vectors: Vec<_> = vectors.columns.iter().map(|vector| &vector[rows.clone()]).collect();
             kernels::add_cross_products(out.as_mut(), &columns, Some(&centres), &vectors, Region::All);
         }
     }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use faer::MatMut;
+
 use super::Buffer;
-use super::group::{Entry, Group, Pick, centring_term};
+use super::group::{Entry, Group, Pick, Vectors, centring_term};
 use crate::kernels;
 
 #[derive(Debug)]
@@ -98,6 +100,16 @@ impl Group for FactorGroup<'_> {
         for ((out, sum), pick) in out.iter_mut().zip(sums).zip(&self.picks) {
             *out = sum - pick.centre * total;
         }
+    }
+
+    fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>) {
+        vectors.fill_scattered(&self.picks, out, |lines| {
+            let mut sums = vec![kernels::Line::default(); self.picks.len() + 1];
+            self.each(0..lines.len(), |row, pick, value| {
+                sums[pick].0.iter_mut().zip(lines[row].0).for_each(|(sum, entry)| *sum += value * entry);
+            });
+            sums
+        });
     }
 
     fn entries(&self, rows: Range<usize>, out: &mut Vec<Entry>) {

@@ -1,8 +1,11 @@
 //! What each kind of storage does for the columns picked from it.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use faer::{Mat, MatMut};
+
+use crate::kernels::{self, Line, WAYS};
 
 /// A chosen column. Computations see `(value − centre)·factor`, at position `slot` of their vectors.
 #[derive(Clone, Copy)]
@@ -60,6 +63,34 @@ pub(crate) struct Entry {
     pub value: f64,
 }
 
+/// Vectors over all rows. Scattered columns read them interleaved, which is done once for all groups.
+pub(super) struct Vectors<'a> {
+    pub columns: &'a [&'a [f64]],
+    interleaved: OnceLock<(Vec<Vec<Line>>, Vec<f64>)>,
+}
+
+impl<'a> Vectors<'a> {
+    pub fn new(columns: &'a [&'a [f64]]) -> Self {
+        Self { columns, interleaved: OnceLock::new() }
+    }
+
+    /// Fills `out` from `products`, which gives each pick's uncentred products with some interleaved vectors.
+    pub fn fill_scattered(&self, picks: &[Pick], mut out: MatMut<'_, f64>, products: impl Fn(&[Line]) -> Vec<Line>) {
+        let (interleaved, totals) = self.interleaved.get_or_init(|| {
+            let totals = self.columns.iter().map(|vector| kernels::sum(vector)).collect();
+            (self.columns.chunks(WAYS).map(kernels::interleave).collect(), totals)
+        });
+        for (batch, lines) in interleaved.iter().enumerate() {
+            let products = products(lines);
+            for (k, total) in totals.iter().enumerate().skip(batch * WAYS).take(WAYS) {
+                for ((out, pick), product) in out.as_mut().col_mut(k).iter_mut().zip(picks).zip(&products) {
+                    *out = product.0[k % WAYS] - pick.centre * total;
+                }
+            }
+        }
+    }
+}
+
 /// Picked columns of one kind. Vectors over columns are in the order of `picks`, and vectors over rows cover just
 /// the rows given. Every method subtracts the centres; only `write` applies the factors.
 pub(super) trait Group: Send + Sync {
@@ -75,13 +106,7 @@ pub(super) trait Group: Send + Sync {
     fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]);
 
     /// `out = Xᵀ·vectors` over all rows, into zeros.
-    fn cross_many(&self, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
-        let mut products = vec![0.0; self.picks().len()];
-        for (k, vector) in vectors.iter().enumerate() {
-            self.cross(0..vector.len(), vector, &mut products);
-            out.as_mut().col_mut(k).copy_from(faer::ColRef::from_slice(&products));
-        }
-    }
+    fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>);
 
     /// Each column's weighted sum, and weighted sum of squares.
     fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
@@ -98,7 +123,7 @@ pub(super) trait Group: Send + Sync {
             *mass += weight;
             *count += usize::from(weight > 0.0);
         }
-        let total = weights.map_or(rows.len() as f64, crate::kernels::sum);
+        let total = weights.map_or(rows.len() as f64, kernels::sum);
         let positive = weights.map_or(rows.len(), |weights| weights.iter().filter(|&&weight| weight > 0.0).count());
         let with_zeros = |(([sum, squares], mass, count), pick): (([f64; 2], f64, usize), &Pick)| {
             // Counting, unlike subtracting masses, tells exactly when no zero has weight.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
-use super::group::{Group, Pick, Rows};
+use super::group::{Group, Pick, Rows, Vectors};
 use crate::kernels::{self, Region, Strip};
 use crate::threads::pieces;
 
@@ -82,7 +82,7 @@ impl Group for RowMajorGroup<'_> {
         }
     }
 
-    fn cross_many(&self, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
+    fn cross_many(&self, vectors: &Vectors<'_>, mut out: MatMut<'_, f64>) {
         const ROWS: usize = 136;
         let unscaled = |(slot, pick): (usize, &Pick)| Pick { slot, factor: 1.0, ..*pick };
         let picks: Vec<Pick> = self.picks.iter().enumerate().map(unscaled).collect();
@@ -90,7 +90,7 @@ impl Group for RowMajorGroup<'_> {
         for rows in pieces(0..self.rows, ROWS) {
             self.transpose(&picks, Rows::Range(rows.start, rows.end), &mut tile);
             let columns: Vec<_> = (0..picks.len()).map(|slot| &tile.col_as_slice(slot)[..rows.len()]).collect();
-            let vectors: Vec<_> = vectors.iter().map(|vector| &vector[rows.clone()]).collect();
+            let vectors: Vec<_> = vectors.columns.iter().map(|vector| &vector[rows.clone()]).collect();
             kernels::add_cross_products(out.as_mut(), &columns, None, &vectors, Region::All);
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::TILE_ROWS;
-use super::group::{Entry, Group, Rows};
+use super::group::{Entry, Group, Rows, Vectors};
 use crate::{kernels, threads};
 
 /// Values in a block of rows that stays in the second-level cache between a product and its transpose.
@@ -86,9 +86,10 @@ impl<'a> Selection<'a> {
         if let [vector] = vectors {
             return faer::ColRef::from_slice(&self.cross(0..self.rows, vector)).as_mat().to_owned();
         }
+        let shared = Vectors::new(vectors);
         let products = threads::map(self.cost * vectors.len().div_ceil(4), &self.groups, |group| {
             let mut products = Mat::zeros(group.picks().len(), vectors.len());
-            group.cross_many(vectors, products.as_mut());
+            group.cross_many(&shared, products.as_mut());
             products
         });
         let mut out = Mat::zeros(self.columns, vectors.len());

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::group::{Entry, Group, Pick, centring_term};
+use faer::MatMut;
+
+use super::group::{Entry, Group, Pick, Vectors, centring_term};
 use super::{Buffer, Order};
 use crate::error::ensure;
 use crate::{Result, kernels};
@@ -146,6 +148,7 @@ struct SparseGroup<'a, I> {
 }
 
 impl<I: Index> SparseGroup<'_, I> {
+    #[inline(always)]
     fn within(&self, column: usize, rows: &Range<usize>) -> (&[I], &[f64]) {
         let (indices, values) = self.columns[column];
         if rows.len() == self.rows {
@@ -187,6 +190,10 @@ impl<I: Index> Group for SparseGroup<'_, I> {
             *out =
                 kernels::gathered_dot(indices, values, |index| vector[index.get() - rows.start]) - pick.centre * total;
         }
+    }
+
+    fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>) {
+        vectors.fill_scattered(&self.picks, out, |lines| kernels::gathered_lines(&self.columns, I::get, lines));
     }
 
     fn entries(&self, rows: Range<usize>, out: &mut Vec<Entry>) {

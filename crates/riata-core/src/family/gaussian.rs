@@ -1,11 +1,13 @@
 //! `d = (y − η)²`
 
-use super::RowTerms;
+use crate::kernels::{Math, RowFunction};
 
-pub(super) fn evaluate(response: &[f64], predictor: &[f64], out: RowTerms<'_>) {
-    for (((deviance, score), y), eta) in out.deviance.iter_mut().zip(out.score).zip(response).zip(predictor) {
-        *score = y - eta;
-        *deviance = *score * *score;
+#[derive(Clone, Copy)]
+pub(super) struct Gaussian;
+
+impl RowFunction for Gaussian {
+    #[inline(always)]
+    fn at<const FUSED: bool>(self, _math: Math<FUSED>, y: f64, eta: f64) -> [f64; 3] {
+        [(y - eta) * (y - eta), y - eta, 1.0]
     }
-    out.curvature.fill(1.0);
 }

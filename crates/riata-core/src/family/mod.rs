@@ -1,8 +1,17 @@
 //! Likelihoods. A family sees responses and linear predictors, never the design.
 
+mod binomial;
+mod gamma;
 mod gaussian;
+mod negative_binomial;
+mod poisson;
 
+pub use binomial::Link;
 use serde::{Deserialize, Serialize};
+
+use crate::error::ensure;
+use crate::kernels::map_rows;
+use crate::{ModelSettings, Result};
 
 /// The distribution of the response, with its link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,6 +20,14 @@ pub enum Family {
     /// Normal errors and the identity link.
     #[default]
     Gaussian,
+    /// 0 or 1, or a proportion with its trials in the weights.
+    Binomial(Link),
+    /// Counts, with the log link.
+    Poisson,
+    /// Positive values, with the log link.
+    Gamma,
+    /// Counts with variance `μ + μ²/θ`, and the log link. `θ` is estimated unless it is given; a fit always has it.
+    NegativeBinomial(Option<f64>),
 }
 
 /// For each row, at weight one: the unit deviance `d`, and minus the first and the second derivative of `d/2` in the
@@ -26,32 +43,35 @@ impl Family {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Gaussian => "gaussian",
+            Self::Binomial(_) => "binomial",
+            Self::Poisson => "poisson",
+            Self::Gamma => "gamma",
+            Self::NegativeBinomial(_) => "negative_binomial",
         }
     }
 
-    /// Whether the loss is its own second-order expansion, so that one Newton step is exact.
-    pub(crate) fn is_quadratic(&self) -> bool {
-        *self == Self::Gaussian
-    }
-
-    pub(crate) fn evaluate(&self, response: &[f64], predictor: &[f64], out: RowTerms<'_>) {
+    /// The name of the link.
+    pub fn link_name(&self) -> &'static str {
         match self {
-            Self::Gaussian => gaussian::evaluate(response, predictor, out),
+            Self::Gaussian => "identity",
+            Self::Binomial(Link::Logit) => "logit",
+            Self::Binomial(Link::Probit) => "probit",
+            Self::Binomial(Link::Cloglog) => "cloglog",
+            _ => "log",
         }
     }
 
-    /// The unit deviance of each row.
-    pub(crate) fn deviances(&self, response: &[f64], predictor: &[f64]) -> Vec<f64> {
-        let [mut deviance, mut score, mut curvature] = [(); 3].map(|()| vec![0.0; response.len()]);
-        let out = RowTerms { deviance: &mut deviance, score: &mut score, curvature: &mut curvature };
-        self.evaluate(response, predictor, out);
-        deviance
+    /// A negative binomial's `θ`, once it is known.
+    pub fn theta(&self) -> Option<f64> {
+        if let Self::NegativeBinomial(theta) = self { *theta } else { None }
     }
 
     /// The mean response at a linear predictor.
     pub fn mean(&self, predictor: f64) -> f64 {
         match self {
             Self::Gaussian => predictor,
+            Self::Binomial(link) => link.mean(predictor),
+            _ => predictor.exp(),
         }
     }
 
@@ -59,6 +79,127 @@ impl Family {
     pub fn link(&self, mean: f64) -> f64 {
         match self {
             Self::Gaussian => mean,
+            Self::Binomial(link) => link.predictor(mean),
+            _ => mean.ln(),
         }
+    }
+
+    /// The variance of a response with this mean, at weight and dispersion one.
+    pub fn variance(&self, mean: f64) -> f64 {
+        match self {
+            Self::Gaussian => 1.0,
+            Self::Binomial(_) => mean * (1.0 - mean),
+            Self::Poisson => mean,
+            Self::Gamma => mean * mean,
+            Self::NegativeBinomial(_) => mean + mean * mean / self.known_theta(),
+        }
+    }
+
+    /// Before `θ` is estimated any value serves, as for finding separation.
+    fn known_theta(&self) -> f64 {
+        self.theta().unwrap_or(1.0)
+    }
+
+    /// Whether the loss is its own second-order expansion, so that one Newton step is exact.
+    pub(crate) fn is_quadratic(&self) -> bool {
+        *self == Self::Gaussian
+    }
+
+    /// Whether the curvature does not depend on the response, and so is the expected information too.
+    pub(crate) fn is_canonical(&self) -> bool {
+        matches!(self, Self::Gaussian | Self::Binomial(Link::Logit) | Self::Poisson)
+    }
+
+    /// Which way a row's predictor can go for ever while its likelihood rises: +1, −1, or 0 for neither.
+    pub(crate) fn side(&self, response: f64) -> f64 {
+        match self {
+            Self::Gaussian | Self::Gamma => 0.0,
+            Self::Binomial(_) if response == 1.0 => 1.0,
+            _ if response == 0.0 => -1.0,
+            _ => 0.0,
+        }
+    }
+
+    pub(crate) fn evaluate(&self, response: &[f64], predictor: &[f64], out: RowTerms<'_>) {
+        let out = [out.deviance, out.score, out.curvature];
+        match self {
+            Self::Gaussian => map_rows(gaussian::Gaussian, response, predictor, out),
+            Self::Binomial(link) => link.evaluate(response, predictor, out),
+            Self::Poisson => map_rows(poisson::Poisson, response, predictor, out),
+            Self::Gamma => map_rows(gamma::Gamma, response, predictor, out),
+            Self::NegativeBinomial(_) => {
+                map_rows(negative_binomial::NegativeBinomial { theta: self.known_theta() }, response, predictor, out)
+            }
+        }
+    }
+
+    /// The [`RowTerms`] as new vectors.
+    pub(crate) fn terms(&self, response: &[f64], predictor: &[f64]) -> [Vec<f64>; 3] {
+        let [mut deviance, mut score, mut curvature] = [(); 3].map(|()| vec![0.0; response.len()]);
+        let out = RowTerms { deviance: &mut deviance, score: &mut score, curvature: &mut curvature };
+        self.evaluate(response, predictor, out);
+        [deviance, score, curvature]
+    }
+
+    /// The unit deviance of each row.
+    pub(crate) fn deviances(&self, response: &[f64], predictor: &[f64]) -> Vec<f64> {
+        let [deviance, ..] = self.terms(response, predictor);
+        deviance
+    }
+
+    /// Each row's expected information at weight one: its curvature is linear in the response, so that at the mean.
+    pub(crate) fn information(&self, predictor: &[f64]) -> Vec<f64> {
+        let means: Vec<f64> = predictor.iter().map(|&eta| self.mean(eta)).collect();
+        let [.., curvature] = self.terms(&means, predictor);
+        curvature
+    }
+
+    /// `μ″ / μ′`, the bend of the inverse link.
+    pub(crate) fn bend(&self, predictor: f64) -> f64 {
+        match self {
+            Self::Gaussian => 0.0,
+            Self::Binomial(link) => link.bend(predictor),
+            _ => 1.0,
+        }
+    }
+
+    /// The log-likelihood of a row whose mean is its response, as R counts it. That of any other mean is less by
+    /// `weight·d / (2·dispersion)`.
+    pub(crate) fn saturated_log_likelihood(&self, response: f64, weight: f64, dispersion: f64) -> f64 {
+        match self {
+            Self::Gaussian => -0.5 * (std::f64::consts::TAU * dispersion / weight).ln(),
+            Self::Binomial(_) => binomial::saturated_log_likelihood(response, weight),
+            Self::Poisson => weight * poisson::saturated_log_likelihood(response),
+            Self::Gamma => weight * gamma::saturated_log_likelihood(response, dispersion.recip()),
+            Self::NegativeBinomial(_) => {
+                weight * negative_binomial::saturated_log_likelihood(response, self.known_theta())
+            }
+        }
+    }
+
+    /// Refuses a response outside the family's range, or one that leaves nothing to estimate.
+    pub(crate) fn check(&self, response: &[f64], weights: Option<&[f64]>, settings: &ModelSettings) -> Result<()> {
+        let (valid, rule): (fn(f64) -> bool, _) = match self {
+            Self::Gaussian => return Ok(()),
+            Self::Binomial(_) => (
+                |y| (0.0..=1.0).contains(&y),
+                "a binomial response is 0 or 1, or a proportion with the trials in `weights`",
+            ),
+            Self::Gamma => (|y| y >= f64::MIN_POSITIVE, "a gamma response must be positive"),
+            _ => (|y| y >= 0.0, "a count cannot be negative"),
+        };
+        let theta = self.known_theta();
+        ensure!(theta > 0.0 && theta.is_finite(), Model, "`theta` is {theta}; it must be positive and finite");
+        settings.check_rows("the response", response, valid, rule)?;
+        let mut used = response.iter().enumerate().filter(|(row, _)| weights.is_none_or(|weights| weights[*row] > 0.0));
+        let first = used.next().map_or(0.0, |(_, &y)| y);
+        let what = if let Self::Binomial(_) = self { "both outcomes" } else { "at least one positive count" };
+        ensure!(
+            self.side(first) == 0.0 || used.any(|(_, &y)| y != first),
+            Data,
+            "the response is {first} in every row; a {} model needs {what}",
+            self.name()
+        );
+        Ok(())
     }
 }

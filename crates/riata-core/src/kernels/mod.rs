@@ -1,6 +1,8 @@
 //! Vector code, compiled for each instruction set and chosen at run time. The only home of SIMD.
 
 mod cross;
+mod elementary;
+mod interleaved;
 mod rows;
 mod triangular;
 mod vector;
@@ -8,6 +10,8 @@ mod vector;
 use std::sync::LazyLock;
 
 pub(crate) use cross::{Region, add_cross_products};
+pub(crate) use elementary::{Math, RowFunction, map_rows};
+pub(crate) use interleaved::*;
 use pulp::Arch;
 pub(crate) use rows::*;
 pub(crate) use triangular::*;

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::{Cholesky, add_product, row_products};
+use super::{Cholesky, add_product, product, row_products};
 use crate::design::{Matrix, Moments, Part, RowWeights, Rows, Scaling, TILE_ROWS};
 use crate::error::ensure;
 use crate::threads::{self, Watch, pieces};
@@ -35,17 +35,32 @@ pub(crate) fn leverages(
         columns.iter().zip(sums).for_each(|(&j, sum)| centres[j] += sum / mass / scaling.factors[j]);
     }
     let roots: Vec<f64> = curvature.iter().map(|curvature| curvature.sqrt()).collect();
-    let ridge_at = |slot: usize| ridge[slot].max(LEAST_RIDGE * mass);
-    let mut leverages = if size > rows {
+    let (bare, ridged): (Vec<usize>, Vec<usize>) = (0..size).partition(|&slot| ridge[slot] == 0.0);
+    let mut leverages = if size > rows && bare.len() < rows {
         let mut factors = scaling.factors.clone();
-        columns.iter().enumerate().for_each(|(slot, &column)| factors[column] /= ridge_at(slot).sqrt());
-        let kernel = row_products(matrix, columns, |j| (centres[j], factors[j]), &roots, watch)?;
+        ridged.iter().for_each(|&slot| factors[columns[slot]] /= ridge[slot].sqrt());
+        let standardise = |column: usize| (centres[column], factors[column]);
+        let ridged: Vec<usize> = ridged.iter().map(|&slot| columns[slot]).collect();
+        let kernel = row_products(matrix, &ridged, standardise, &roots, watch)?;
         let inverse = Cholesky::new(rows, 0.5, |i, j| kernel[(i, j)] + f64::from(i == j)).inverse_lower();
-        (0..rows).map(|row| 1.0 - inverse.col(row).squared_norm_l2()).collect()
+        // With A = I + kernel and U the columns without a ridge, I − hat = A⁻¹ − A⁻¹·U·(Uᵀ·A⁻¹·U)⁻¹·Uᵀ·A⁻¹.
+        let mut tile = Mat::zeros(rows, bare.len());
+        matrix.select(bare.iter().map(|&slot| columns[slot]), standardise).write(
+            Rows::Range(0, rows),
+            Some(&roots),
+            &mut tile,
+        );
+        let whitened = product(inverse.as_ref(), tile.as_ref());
+        let gram = product(whitened.transpose(), whitened.as_ref());
+        let mut taken = product(whitened.transpose(), inverse.as_ref());
+        let entry = |i, j| gram[(i, j)] * if i == j { 1.0 + LEAST_RIDGE } else { 1.0 };
+        Cholesky::new(bare.len(), f64::MIN_POSITIVE, entry).forward_many(taken.as_mut());
+        (0..rows).map(|row| 1.0 - inverse.col(row).squared_norm_l2() + taken.col(row).squared_norm_l2()).collect()
     } else {
         let part = Part { rows: RowWeights::All(Some(curvature)), origin: &centres };
         let moments = Moments::of(matrix, columns, &scaling.factors, part, watch)?;
         let means: Vec<f64> = (0..size).map(|slot| moments.mean_from(slot, centres[columns[slot]])).collect();
+        let ridge_at = |slot: usize| ridge[slot].max(LEAST_RIDGE * mass);
         let entry = |i, j| moments.products[(i, j)] + mass * means[i] * means[j] + f64::from(i == j) * ridge_at(j);
         let inverse = Cholesky::new(size, 0.1 * LEAST_RIDGE * mass, entry).inverse_lower();
         let selection = matrix.select(columns.iter().copied(), |j| (centres[j], scaling.factors[j]));

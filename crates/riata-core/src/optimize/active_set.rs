@@ -7,7 +7,7 @@ use faer::Mat;
 
 use super::descent::{self, Gram};
 use super::penalty::{Piece, Term};
-use super::quadratic::{EXACT, Quadratic, strongest};
+use super::quadratic::{EXACT, Quadratic, breach_and_gap, strongest};
 use crate::linalg::{self, Cholesky};
 use crate::threads::Watch;
 use crate::{Result, kernels};
@@ -108,8 +108,7 @@ impl ActiveSet {
         Ok(())
     }
 
-    /// A new ridge makes the factor stale. Descent is cheaper than a large new one if it converges in a few sweeps,
-    /// and the ridge then bounds the objective's excess.
+    /// A new ridge makes the factor stale. Descent is cheaper than a large new one if it converges in a few sweeps.
     fn descend(
         &mut self,
         problem: &Quadratic<'_>,
@@ -124,16 +123,12 @@ impl ActiveSet {
             return Ok(false);
         }
         let origin = coef.to_vec();
-        let here = Quadratic { origin: &origin, gradient, excess: 1e-3 * problem.excess, ..*problem };
+        let here =
+            Quadratic { origin: &origin, gradient, breach: 0.5 * problem.breach, gap: 0.1 * problem.gap, ..*problem };
         coef.copy_from_slice(&descent::minimise(&Gram(&self.hessian), &here, budget, watch)?.coef);
         *gradient = self.gradient(problem, coef);
-        let (mut breach, mut excess) = (0.0, 0.0);
-        for ((term, &b), &gradient) in problem.terms.iter().zip(&*coef).zip(&*gradient) {
-            let descent = term.descent(b, gradient);
-            breach = f64::max(breach, descent.abs() * term.unit);
-            excess += descent * descent / (2.0 * term.l2.max(1e-6));
-        }
-        let converged = breach <= problem.breach && excess <= problem.excess;
+        let (breach, gap) = breach_and_gap(problem.terms, coef, gradient);
+        let converged = breach <= problem.breach && gap <= problem.gap;
         self.descent_ban = if converged { 0 } else { 8 };
         Ok(converged)
     }

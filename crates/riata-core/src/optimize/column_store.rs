@@ -53,11 +53,6 @@ impl ColumnStore {
         self.mass
     }
 
-    /// The diagonal of the Hessian as last seen, or a guess.
-    pub fn known_diagonal(&self, column: usize) -> f64 {
-        self.columns[column].as_ref().map_or(self.mass, |column| column.diagonal)
-    }
-
     /// The Hessian of `members`, which are copied in if they are new.
     pub fn view(&mut self, matrix: &Matrix, scaling: &Scaling, members: &[usize]) -> View<'_> {
         let missing = members.iter().copied().filter(|&column| self.columns[column].is_none());

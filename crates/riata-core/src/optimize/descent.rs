@@ -5,7 +5,7 @@
 
 use faer::Mat;
 
-use super::quadratic::Quadratic;
+use super::quadratic::{Gap, Quadratic};
 use crate::threads::Watch;
 use crate::{Result, kernels};
 
@@ -69,8 +69,6 @@ impl Curvature for Gram<'_> {
 pub(crate) struct Outcome {
     pub coef: Vec<f64>,
     pub converged: bool,
-    /// The estimated excess of the objective over what the last sweep gained.
-    pub amplification: f64,
 }
 
 /// Starts at the origin and takes at most `sweeps` sweeps.
@@ -83,63 +81,51 @@ pub(crate) fn minimise(
     let mut coef = problem.origin.to_vec();
     let still = Move { coef: vec![0.0; coef.len()], image: vec![0.0; hessian.image_length()] };
     let (mut total, mut last_move) = (still.clone(), still);
-    let (mut last_gain, mut amplification) = (f64::INFINITY, 1.0);
     for _ in 0..sweeps {
         watch.check()?;
         let before = total.clone();
-        let sweep = sweep(hessian, problem, &mut coef, &mut total);
+        let (breach, gap) = sweep(hessian, problem, &mut coef, &mut total);
+        if breach <= problem.breach && gap.value() <= problem.gap {
+            return Ok(Outcome { coef, converged: true });
+        }
         let mut this_move = total.clone();
         this_move.add(-1.0, &before);
-        let gain = sweep.gain + extrapolate(hessian, problem, &mut coef, &mut total, [this_move, last_move]);
+        extrapolate(hessian, problem, &mut coef, &mut total, [this_move, last_move]);
         last_move = total.clone();
         last_move.add(-1.0, &before);
-
-        let rate = (gain / last_gain).clamp(0.5, 0.99);
-        let remaining = gain * rate / (1.0 - rate);
-        amplification = if sweep.gain > 0.0 { gain / sweep.gain / (1.0 - rate) } else { 1.0 };
-        let settled = last_gain.is_finite() && remaining <= problem.excess && sweep.breach <= problem.breach;
-        if settled || gain == 0.0 {
-            return Ok(Outcome { coef, converged: true, amplification });
-        }
-        last_gain = gain;
     }
-    Ok(Outcome { coef, converged: false, amplification })
+    Ok(Outcome { coef, converged: false })
 }
 
-struct Sweep {
-    /// A lower bound on the objective's fall.
-    gain: f64,
-    breach: f64,
-}
-
-fn sweep(hessian: &impl Curvature, problem: &Quadratic<'_>, coef: &mut [f64], total: &mut Move) -> Sweep {
-    let mut sweep = Sweep { gain: 0.0, breach: 0.0 };
+/// Returns the largest breach and the gap, from the slope that each coefficient had at its turn.
+fn sweep(hessian: &impl Curvature, problem: &Quadratic<'_>, coef: &mut [f64], total: &mut Move) -> (f64, Gap) {
+    let (mut breach, mut gap) = (0.0, Gap::default());
     for (j, (term, b)) in problem.terms.iter().zip(coef).enumerate() {
         let curvature = hessian.diagonal(j);
         let gradient = problem.gradient[j] + hessian.slope(j, &total.image);
         let best =
             if curvature + term.l2 > 0.0 { term.minimiser(curvature * *b - gradient, curvature) } else { term.rest() };
         let change = best - *b;
+        let slope = (curvature + term.l2) * change;
+        gap.add(term, *b, slope);
         if change != 0.0 {
-            let force = (curvature + term.l2) * change;
-            sweep.gain += 0.5 * force * change;
-            sweep.breach = sweep.breach.max(force.abs() * term.unit);
+            breach = f64::max(breach, slope.abs() * term.unit);
             hessian.add(j, change, &mut total.image);
             total.coef[j] += change;
             *b = best;
         }
     }
-    sweep
+    (breach, gap)
 }
 
-/// Moves the free coefficients to the best point in the span of the directions, if that gains. Returns the gain.
+/// Moves the free coefficients to the best point in the span of the directions, if that gains.
 fn extrapolate(
     hessian: &impl Curvature,
     problem: &Quadratic<'_>,
     coef: &mut [f64],
     total: &mut Move,
     mut directions: [Move; 2],
-) -> f64 {
+) {
     let (mut slopes, mut ridge) = ([0.0; 2], [0.0; 3]);
     for (j, (term, &b)) in problem.terms.iter().zip(&*coef).enumerate() {
         if term.is_free(b) {
@@ -161,7 +147,7 @@ fn extrapolate(
         (-su / uu, 0.0)
     };
     if !(along_u + along_v).is_finite() {
-        return 0.0;
+        return;
     }
     // Coefficients stop at their kinks, which can spoil a long step but never a short enough one.
     for length in [1.0, 0.25, 0.03] {
@@ -184,8 +170,7 @@ fn extrapolate(
         if change < 0.0 {
             coef.copy_from_slice(&targets);
             total.add(1.0, &step);
-            return -change;
+            return;
         }
     }
-    0.0
 }

@@ -48,21 +48,22 @@ pub enum Solver {
 pub(crate) struct Accuracy {
     /// The most that its certificate may be.
     pub optimality: f64,
+    /// The certificate at which solvers stop.
+    pub aim: f64,
     /// The estimated excess of its objective, as a share of the null model's, at which solvers stop.
     pub excess: f64,
+    /// The same where a bound is known in place of an estimate.
+    pub gap: f64,
 }
 
 impl Accuracy {
-    pub const FIT: Self = Self { optimality: 1e-7, excess: 1e-15 };
+    pub const FIT: Self = Self { optimality: 1e-7, aim: 2e-8, excess: 1e-15, gap: 1e-6 };
+    /// As close as rounding allows, for answers that magnify what is left.
+    pub const SHARP: Self = Self { aim: 0.0, excess: 0.0, ..Self::FIT };
     /// The excess is a quarter of the promised 1e-6, since it is an estimate.
-    pub const PATH: Self = Self { optimality: 1e-4, excess: 2.5e-7 };
+    pub const PATH: Self = Self { optimality: 1e-4, aim: 8e-5, excess: 2.5e-7, gap: 1e-6 };
     /// For a solution that only serves as the start of the next.
-    const RUNG: Self = Self { optimality: 1e-2, excess: 1e-5 };
-
-    /// The certificate at which solvers stop.
-    fn aim(&self) -> f64 {
-        0.8 * self.optimality
-    }
+    const RUNG: Self = Self { optimality: 1e-2, aim: 8e-3, excess: 1e-5, gap: 1e-3 };
 }
 
 /// The nonzero coefficients at one alpha, in the data's units.

@@ -5,7 +5,7 @@
 //! solutions. That corrects for a stale Hessian in the direction that matters, at no cost.
 
 use super::penalty::{Penalty, Strength};
-use super::quadratic::EXACT;
+use super::quadratic::{EXACT, breach_and_gap};
 use super::sample::{RowState, Sample};
 use super::step::{Request, Step, Stepper};
 use super::{Accuracy, Solver};
@@ -94,14 +94,14 @@ impl<'a> Newton<'a> {
         accuracy: Accuracy,
     ) -> Result<Point> {
         let terms = self.penalty.terms(candidates.columns.iter().copied(), strength);
-        let (tolerance, excess) = (accuracy.aim(), accuracy.excess * self.null_loss);
-        let mut last_gain = f64::INFINITY;
+        let (tolerance, excess) = (accuracy.aim, accuracy.excess * self.null_loss);
+        let (mut last_gain, mut was_exact) = (f64::INFINITY, true);
         for taken in 0..MOST_STEPS {
             self.watch.check()?;
-            let breaches = terms.iter().zip(&point.coef).zip(&point.gradient).map(|((term, &b), &g)| term.breach(b, g));
-            let breach = breaches.fold(self.intercept_breach(&point), f64::max);
+            let (breach, gap) = breach_and_gap(&terms, &point.coef, &point.gradient);
+            let breach = breach.max(self.intercept_breach(&point));
             let close = breach <= tolerance && taken > 0;
-            if breach <= 10.0 * EXACT || (close && self.stepper.vouches_for(candidates, &terms, &point, excess)) {
+            if breach <= 10.0 * EXACT || (close && !was_exact && gap <= accuracy.gap * self.null_loss) {
                 break;
             }
             let forecast = forecast.take();
@@ -113,11 +113,12 @@ impl<'a> Newton<'a> {
                 current: &point.coef,
                 origin: forecast.as_ref().unwrap_or(&point),
                 is_first: taken == 0,
-                breach: 0.5 * tolerance,
-                excess: 0.5 * excess,
+                breach: EXACT.max(0.5 * tolerance),
+                gap: accuracy.gap * self.null_loss,
                 watch: self.watch,
             };
             let step = self.stepper.step(&request)?;
+            was_exact = step.is_complete;
             let penalty_change = |to: &[f64]| -> f64 {
                 terms.iter().zip(&point.coef).zip(to).map(|((term, &from), &to)| term.change(from, to)).sum()
             };

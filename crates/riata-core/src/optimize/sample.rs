@@ -4,9 +4,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::design::{Scaling, Selection, Spread};
+use crate::error::ensure;
 use crate::family::RowTerms;
 use crate::model::Data;
-use crate::{kernels, threads};
+use crate::{Error, Result, kernels, threads};
+
+const MOST_NULL_STEPS: usize = 200;
 
 /// A model's data with a weight for each row: its own, or a fold's.
 pub(crate) struct Sample<'a> {
@@ -64,8 +67,35 @@ impl<'a> Sample<'a> {
     }
 
     /// The intercept of the model with no columns.
-    pub fn null_intercept(&self, _state: &mut RowState) -> f64 {
-        if self.data.settings.intercept { self.mean(&self.data.target()) } else { 0.0 }
+    pub fn null_intercept(&self, state: &mut RowState) -> Result<f64> {
+        let (data, family) = (self.data, self.data.family());
+        if !data.settings.intercept || family.is_quadratic() {
+            return Ok(if data.settings.intercept { self.mean(&data.target()) } else { 0.0 });
+        }
+        let mut intercept = family.link(self.mean(&data.response));
+        ensure!(
+            intercept.is_finite(),
+            Data,
+            "the response is {} in all the training rows of a fold; use other folds, or more rows with another outcome",
+            family.mean(intercept)
+        );
+        let Some(offset) = data.offset() else { return Ok(intercept) };
+        intercept -= self.mean(offset);
+        let nothing = self.scaling.select(data.matrix(), []);
+        let (mut low, mut high, mut reach) = (f64::NEG_INFINITY, f64::INFINITY, 1.0_f64);
+        for _ in 0..MOST_NULL_STEPS {
+            let gradient = self.evaluate(&nothing, intercept, &[], state).intercept_gradient;
+            let step = -gradient * self.total / kernels::sum(&state.curvature);
+            *(if gradient < 0.0 { &mut low } else { &mut high }) = intercept;
+            if step.abs() <= 1e-7 || high - low <= 1e-12 {
+                return Ok(if step.abs() <= 1e-7 { intercept + step } else { intercept });
+            }
+            // Far from the root the curvature misleads, so steps double until they bracket it.
+            let next = intercept + if step.abs() < 0.9 { step } else { reach.copysign(-gradient) };
+            intercept = if low < next && next < high { next } else { 0.5 * (low + high) };
+            reach *= 2.0;
+        }
+        Err(Error::Convergence("no intercept suits the offset; check that it is on the link's scale".into()))
     }
 
     /// One fused pass: each block of rows gives its predictor, its derivatives and its share of the gradient while it

@@ -61,7 +61,7 @@ impl<'a> Screened<'a> {
         let (data, scaling) = (sample.data, &*sample.scaling);
         let everything = scaling.select(data.matrix(), 0..data.columns());
         let mut rows = RowState::new(data.rows());
-        let intercept = sample.null_intercept(&mut rows);
+        let intercept = sample.null_intercept(&mut rows)?;
         let zeros = vec![0.0; data.columns()];
         let null = sample.evaluate(&everything, intercept, &zeros, &mut rows);
         let null_curvature = kernels::sum(&rows.curvature) / sample.total;
@@ -139,9 +139,10 @@ impl<'a> Screened<'a> {
 
     fn climb(&mut self, mut rungs: &[Rung]) -> Result<Vec<Solution>> {
         let data = self.newton.sample.data;
-        let is_dense = 4 * self.everything.cost() > data.rows() * data.columns();
-        // A batch keeps one score vector for each alpha.
-        let batch = if is_dense { (data.columns() / 16).clamp(1, BATCH) } else { 1 };
+        let (values, rows) = (self.everything.cost(), data.rows());
+        // A batch keeps one score vector for each alpha, which must stay small beside the data.
+        let batch =
+            (values / rows / 8).clamp(1, if 4 * values > rows * data.columns() { BATCH } else { kernels::WAYS });
         let mut solutions = Vec::new();
         while let Some(first) = rungs.first() {
             let within = rungs.iter().take(batch).filter(|rung| rung.strength.l1 >= BATCH_SPAN * first.strength.l1);

@@ -34,7 +34,7 @@ pub(crate) struct Request<'a> {
     /// Whether this is the first step at its strength.
     pub is_first: bool,
     pub breach: f64,
-    pub excess: f64,
+    pub gap: f64,
     pub watch: &'a Watch,
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Request<'a> {
 pub(crate) struct Step {
     pub intercept: f64,
     pub coef: Vec<f64>,
-    /// Whether every candidate that wanted to move could.
+    /// Whether it ends at the exact minimum of the expansion over all candidates.
     pub is_complete: bool,
 }
 
@@ -66,8 +66,8 @@ impl<'a> Working<'a> {
     }
 
     pub fn quadratic(&self) -> Quadratic<'_> {
-        let Request { breach, excess, .. } = *self.request;
-        Quadratic { terms: &self.terms, origin: &self.origin, gradient: &self.gradient, breach, excess }
+        let Request { breach, gap, .. } = *self.request;
+        Quadratic { terms: &self.terms, origin: &self.origin, gradient: &self.gradient, breach, gap }
     }
 
     /// `mass` is the intercept's curvature.
@@ -90,8 +90,6 @@ pub(crate) struct Stepper {
     solver: Solver,
     explicit: WorkingHessian,
     store: Option<ColumnStore>,
-    /// From descent's last run, if the last step was its.
-    amplification: Option<f64>,
     descent_stalled: bool,
     /// Whether to weigh the store's columns anew.
     store_is_stale: bool,
@@ -100,7 +98,7 @@ pub(crate) struct Stepper {
 impl Stepper {
     pub fn new(sample: &Sample<'_>, solver: Solver) -> Self {
         let explicit = WorkingHessian::new(sample);
-        Self { solver, explicit, store: None, amplification: None, descent_stalled: false, store_is_stale: false }
+        Self { solver, explicit, store: None, descent_stalled: false, store_is_stale: false }
     }
 
     /// The columns that should stay candidates, so that the explicit Hessian can be kept.
@@ -117,21 +115,6 @@ impl Stepper {
     pub fn distrust(&mut self) -> bool {
         self.store_is_stale = true;
         self.explicit.distrust()
-    }
-
-    /// Whether descent's own convergence shows the point to be within `excess` of the minimum, without another step.
-    pub fn vouches_for(&self, candidates: &Candidates<'_>, terms: &[Term], point: &Point, excess: f64) -> bool {
-        let (Some(store), Some(amplification)) = (&self.store, self.amplification) else { return false };
-        let (mut one_sweep, mut one_slide) = (0.0, 0.0);
-        for (slot, term) in terms.iter().enumerate() {
-            let descent = term.descent(point.coef[slot], point.gradient[slot]);
-            if descent != 0.0 {
-                one_sweep += 0.5 * descent * descent / (store.known_diagonal(candidates.columns[slot]) + term.l2);
-                // Between near duplicates a coefficient can slide all the way to zero at this slope.
-                one_slide = f64::max(one_slide, (descent * point.coef[slot]).abs());
-            }
-        }
-        amplification * one_sweep <= excess && one_slide <= 4.0 * excess
     }
 
     pub fn step(&mut self, request: &Request<'_>) -> Result<Step> {
@@ -153,14 +136,14 @@ impl Stepper {
         let is_sparse = values * 8 < wanted * rows && wanted > 16 && !self.explicit.takes_all();
         let descends = is_sparse && (!self.descent_stalled || moving.len() > MOST_FACTORED);
         let ridged = moving.iter().filter(|&&slot| request.terms[slot].l2 > 0.0).count();
-        self.amplification = None;
+
         if self.solver == Solver::Coordinate || descends || 3 * ridged > 4 * rows {
             let limit = 256.max(2 * moving.len());
             let is_complete = violators.len() <= limit;
             moving.extend(strongest(violators, limit).into_iter().chain(near.into_iter().take(limit)));
             moving.sort_unstable();
             return if self.solver == Solver::Coordinate || descends {
-                self.by_descent(request, &moving, values, is_complete)
+                self.by_descent(request, &moving, values)
             } else {
                 by_dual(request, &moving, is_complete)
             };
@@ -168,7 +151,7 @@ impl Stepper {
         self.explicit.step(request, moving, violators, near)
     }
 
-    fn by_descent(&mut self, request: &Request<'_>, slots: &[usize], values: usize, is_complete: bool) -> Result<Step> {
+    fn by_descent(&mut self, request: &Request<'_>, slots: &[usize], values: usize) -> Result<Step> {
         let (sample, candidates) = (request.sample, request.candidates);
         let data = sample.data;
         let store = self.store.get_or_insert_with(|| ColumnStore::new(data.columns(), data.settings.intercept));
@@ -187,8 +170,8 @@ impl Stepper {
         let sweeps = if can_give_way { patience } else { MOST_SWEEPS };
         let outcome = descent::minimise(&view, &working.quadratic(), sweeps, request.watch)?;
         self.descent_stalled |= !outcome.converged;
-        self.amplification = outcome.converged.then_some(outcome.amplification);
-        Ok(working.step_to(&outcome.coef, mass, is_complete && outcome.converged))
+
+        Ok(working.step_to(&outcome.coef, mass, false))
     }
 }
 

@@ -182,15 +182,15 @@ impl<'a> Summed<'a> {
 
     fn step(&mut self, strength: Strength, accuracy: Accuracy) -> Result<()> {
         let terms = self.penalty.terms(0..self.coef.len(), strength);
-        let (breach, excess) = (accuracy.aim(), accuracy.excess * self.sums.null_loss);
+        let (breach, gap) = (0.1 * accuracy.optimality, accuracy.gap * self.sums.null_loss);
         if self.method == Solver::Coordinate {
-            let problem = Quadratic { terms: &terms, origin: &self.coef, gradient: &self.gradient, breach, excess };
+            let problem = Quadratic { terms: &terms, origin: &self.coef, gradient: &self.gradient, breach, gap };
             self.coef = descent::minimise(&Gram(self.gram()), &problem, MOST_SWEEPS, self.watch)?.coef;
             self.gradient = self.gradient_at(&self.coef);
             return Ok(());
         }
         let origin = vec![0.0; terms.len()];
-        let problem = Quadratic { terms: &terms, origin: &origin, gradient: &self.sums.null_gradient, breach, excess };
+        let problem = Quadratic { terms: &terms, origin: &origin, gradient: &self.sums.null_gradient, breach, gap };
         self.solver.minimise(&problem, &mut self.coef, &mut self.gradient, self.watch)
     }
 }

@@ -77,9 +77,9 @@ impl Curve {
         self.mean_loss[self.index_min]
     }
 
-    fn record(&mut self, tallies: &[Tally], folds: f64) {
+    fn record(&mut self, tallies: &[Tally]) {
         self.mean_loss.extend(tallies.iter().map(|tally| tally.mean));
-        self.se_loss.extend(tallies.iter().map(|tally| tally.standard_error(folds)));
+        self.se_loss.extend(tallies.iter().map(Tally::standard_error));
         let losses = &self.mean_loss;
         self.index_min =
             (0..losses.len()).fold(0, |best, index| if losses[index] < losses[best] { index } else { best });
@@ -132,6 +132,7 @@ impl Model {
         ensure!(!settings.l1_ratios.is_empty(), Model, "`l1_ratio` is empty; give at least one value from 0 to 1");
         settings.l1_ratios.iter().try_for_each(|&l1_ratio| grid::check_l1_ratio(l1_ratio))?;
         settings.per_column.check(self.design().names())?;
+        settings.loss.check(self.settings().family, &settings.folds)?;
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let settings = CvSettings { alphas, ..settings.clone() };
         self.answer(usize::MAX, move |data, watch| cross_validate(data, &settings, watch))
@@ -166,7 +167,12 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
             None => grids.iter().map(alone).collect::<Result<_>>()?,
         };
         for (curve, tallies) in open.into_iter().zip(tallies) {
-            curve.record(&tallies, folds.map_or(data.observations, |folds| folds as f64));
+            ensure!(
+                !tallies[0].is_empty(),
+                Data,
+                "no fold holds out both outcomes, which `auc` needs; use fewer folds"
+            );
+            curve.record(&tallies);
             if settings.alphas.is_none() && extensions < MOST_EXTENSIONS {
                 curve.extend_if_falling();
             }

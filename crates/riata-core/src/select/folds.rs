@@ -10,7 +10,7 @@ use rand_distr::{Binomial, Distribution};
 use crate::design::RowWeights;
 use crate::error::ensure;
 use crate::model::Data;
-use crate::{Error, Result};
+use crate::{Error, Family, Result};
 
 /// Up to this many repeats of a row are dealt one by one, exactly as separate rows would be.
 const DEALT_SINGLY: u64 = 1000;
@@ -18,7 +18,7 @@ const DEALT_SINGLY: u64 = 1000;
 /// How rows are held out. Labels, groups and indices refer to the model's rows.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Folds {
-    /// This many folds of shuffled rows. The repeats of a row are split like rows.
+    /// This many folds of shuffled rows, stratified for a binomial response. The repeats of a row are split like rows.
     Count(usize),
     /// This many folds of shuffled groups, given one group a row.
     Grouped(usize, Vec<usize>),
@@ -168,30 +168,37 @@ fn pack(groups: Vec<RowSet>, count: usize) -> Vec<RowSet> {
     folds.into_iter().map(sorted).collect()
 }
 
-/// Shuffles all repeats of all rows into folds whose sizes differ by at most one: each draws a free seat.
+/// Shuffles all repeats of all rows into folds whose sizes differ by at most one, as do their counts of events.
 pub(super) fn deal(data: &Data, count: usize, random: &mut Xoshiro256PlusPlus) -> Vec<RowSet> {
-    let total = data.observations as u64;
-    let mut seats: Vec<u64> = (0..count as u64).map(|fold| (total + count as u64 - 1 - fold) / count as u64).collect();
-    let mut free = total;
+    let is_binomial = matches!(data.family(), Family::Binomial(_));
+    let response = &*data.response;
+    let stratum = |row: usize| usize::from(is_binomial && response[row] > 0.5);
+    let mut free = [0u64; 2];
+    (0..data.rows()).for_each(|row| free[stratum(row)] += data.repeats(row) as u64);
+    // Each repeat draws one of its stratum's free seats. The strata put their spare seats at opposite ends.
+    let share = |total: u64, rank: usize| (total + (count - 1 - rank) as u64) / count as u64;
+    let mut seats: [Vec<u64>; 2] = [0, 1].map(|stratum| (0..count).map(|rank| share(free[stratum], rank)).collect());
+    seats[1].reverse();
     let mut folds = vec![RowSet::default(); count];
     for row in 0..data.rows() {
         let (mut repeats, weight) = (data.repeats(row) as u64, data.prior_weight(row));
+        let (seats, free) = (&mut seats[stratum(row)], &mut free[stratum(row)]);
         if repeats > DEALT_SINGLY {
-            let mut later = free;
-            for (fold, seats) in folds.iter_mut().zip(&mut seats) {
+            let mut later = *free;
+            for (fold, seats) in folds.iter_mut().zip(seats.iter_mut()) {
                 let share = Binomial::new(repeats, *seats as f64 / later.max(1) as f64);
                 later -= *seats;
                 let taken = share.map_or(0, |share| share.sample(random)).clamp(repeats.saturating_sub(later), *seats);
                 fold.add(row, taken as f64 * weight);
-                (*seats, repeats, free) = (*seats - taken, repeats - taken, free - taken);
+                (*seats, repeats, *free) = (*seats - taken, repeats - taken, *free - taken);
             }
         }
         for _ in 0..repeats {
-            let mut seat = random.random_range(0..free);
+            let mut seat = random.random_range(0..*free);
             let fold = seats.iter().position(|&seats| seat.checked_sub(seats).map(|rest| seat = rest).is_none());
             let fold = fold.unwrap_or(count - 1);
             folds[fold].add(row, weight);
-            (seats[fold], free) = (seats[fold] - 1, free - 1);
+            (seats[fold], *free) = (seats[fold] - 1, *free - 1);
         }
     }
     folds

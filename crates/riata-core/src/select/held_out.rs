@@ -82,13 +82,12 @@ impl<'a> HeldOut<'a> {
 
     fn score_rows(&self, test: &RowSet, solutions: &[Solution]) -> Vec<Tally> {
         let response: Vec<f64> = test.rows.iter().map(|&row| self.data.response[row as usize]).collect();
-        let weight = kernels::sum(&test.weights);
+
         let mut tallies = Vec::new();
         for solutions in solutions.chunks((MOST_PREDICTIONS / test.rows.len().max(self.data.columns())).max(1)) {
             let predictors = predictors(self.data, &test.rows, solutions);
             tallies.extend((0..solutions.len()).map(|index| {
-                let losses = self.loss.of_rows(self.data.family(), &response, predictors.col_as_slice(index));
-                Tally::of_fold(weight, kernels::dot(&losses, &test.weights) / weight)
+                self.loss.of_fold(self.data.family(), &response, predictors.col_as_slice(index), &test.weights)
             }));
         }
         tallies

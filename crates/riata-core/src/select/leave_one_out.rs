@@ -25,8 +25,9 @@ pub(super) fn score(
     let tally = |rows: Rows<'_>, predictors: &Mat<f64>| {
         let rows = rows.span();
         let weights = data.weights().map_or_else(|| vec![1.0; rows.len()], |weights| weights[rows.clone()].to_vec());
+        let repeats = rows.clone().map(|row| data.repeats(row)).sum();
         let losses = |index| loss.of_rows(data.family(), &data.response[rows.clone()], predictors.col_as_slice(index));
-        (0..predictors.ncols()).map(|index| Tally::of_rows(&mut losses(index), &weights)).collect::<Vec<_>>()
+        (0..predictors.ncols()).map(|index| Tally::of_rows(&mut losses(index), &weights, repeats)).collect::<Vec<_>>()
     };
     if l1_ratio == 0.0
         && let Some(tallies) = optimizer.ridge_leave_one_out(alphas, &tally)?
@@ -34,7 +35,7 @@ pub(super) fn score(
         return Ok(Tally::merge_all(tallies));
     }
     watch.expect(2 * alphas.len());
-    let accuracy = if is_exact(data, l1_ratio, settings) { Accuracy::FIT } else { Accuracy::PATH };
+    let accuracy = if is_exact(data, l1_ratio, settings) { Accuracy::SHARP } else { Accuracy::PATH };
     let solutions = optimizer.solve(l1_ratio, alphas, accuracy)?;
     let tallies = threads::map(usize::MAX, &solutions, |solution| {
         let predictors = left_out(data, solution, l1_ratio, settings, watch)?;

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Family;
+use super::Folds;
+use crate::error::ensure;
+use crate::{Family, Result, kernels};
 
 /// What cross-validation minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,17 +17,54 @@ pub enum Loss {
     Mse,
     /// Absolute error on the response's scale.
     Mae,
+    /// For a binomial model, one minus the area under the ROC curve, so that less is better here too.
+    Auc,
+    /// For a binomial model, the share misclassified at a probability of one half.
+    Error,
 }
 
 impl Loss {
-    /// The loss of each row.
+    pub(crate) fn check(self, family: Family, folds: &Folds) -> Result<()> {
+        ensure!(
+            matches!(family, Family::Binomial(_)) || !matches!(self, Self::Auc | Self::Error),
+            Model,
+            "the losses `auc` and `error` are for binomial models; use `deviance`, `mse` or `mae`"
+        );
+        let has_pairs = self != Self::Auc || *folds != Folds::LeaveOneOut;
+        ensure!(has_pairs, Model, "a fold of one row has no `auc`; use a count of folds, or another loss");
+        Ok(())
+    }
+
+    /// The loss of each row. The AUC has none, and gives deviances.
     pub(crate) fn of_rows(self, family: Family, response: &[f64], predictor: &[f64]) -> Vec<f64> {
-        let errors = response.iter().zip(predictor).map(|(y, &eta)| y - family.mean(eta));
+        let rows = response.iter().zip(predictor);
         match self {
-            Self::Deviance => family.deviances(response, predictor),
-            Self::Mse => errors.map(|error| error * error).collect(),
-            Self::Mae => errors.map(f64::abs).collect(),
+            Self::Deviance | Self::Auc => family.deviances(response, predictor),
+            Self::Mse => rows.map(|(y, &eta)| (y - family.mean(eta)).powi(2)).collect(),
+            Self::Mae => rows.map(|(y, &eta)| (y - family.mean(eta)).abs()).collect(),
+            Self::Error => {
+                let even = family.link(0.5);
+                rows.map(|(&y, &eta)| if eta > even { 1.0 - y } else { y }).collect()
+            }
         }
+    }
+
+    /// The tally of one fold. A fold with one class has no AUC, and so no weight.
+    pub(crate) fn of_fold(self, family: Family, response: &[f64], predictor: &[f64], weights: &[f64]) -> Tally {
+        let weight = kernels::sum(weights);
+        if self != Self::Auc {
+            return Tally::of_fold(weight, kernels::dot(&self.of_rows(family, response, predictor), weights) / weight);
+        }
+        let mut ranked: Vec<(f64, usize)> = predictor.iter().copied().zip(0..).collect();
+        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut events, mut others, mut misordered) = (0.0, 0.0, 0.0);
+        for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
+            let new_events: f64 = tied.iter().map(|&(_, row)| weights[row] * response[row]).sum();
+            let new_others: f64 = tied.iter().map(|&(_, row)| weights[row] * (1.0 - response[row])).sum();
+            misordered += new_others * (events + 0.5 * new_events);
+            (events, others) = (events + new_events, others + new_others);
+        }
+        if events * others > 0.0 { Tally::of_fold(weight, misordered / (events * others)) } else { Tally::default() }
     }
 }
 
@@ -35,19 +74,20 @@ pub(crate) struct Tally {
     weight: f64,
     pub mean: f64,
     squares: f64,
+    folds: f64,
 }
 
 impl Tally {
     pub fn of_fold(weight: f64, mean: f64) -> Self {
-        Self { weight, mean: if mean.is_nan() { f64::INFINITY } else { mean }, squares: 0.0 }
+        Self { weight, mean: if mean.is_nan() { f64::INFINITY } else { mean }, squares: 0.0, folds: 1.0 }
     }
 
-    /// Of rows that are each a fold.
-    pub fn of_rows(losses: &mut [f64], weights: &[f64]) -> Self {
+    /// Of rows that are each a fold, and make `folds` with their repeats.
+    pub fn of_rows(losses: &mut [f64], weights: &[f64], folds: f64) -> Self {
         losses.iter_mut().zip(weights).filter(|(_, weight)| **weight == 0.0).for_each(|(loss, _)| *loss = 0.0);
-        let weight = crate::kernels::sum(weights);
-        let mean = crate::kernels::dot(losses, weights) / weight.max(f64::MIN_POSITIVE);
-        Self { squares: crate::kernels::deviations(losses, mean, Some(weights))[1], ..Self::of_fold(weight, mean) }
+        let weight = kernels::sum(weights);
+        let mean = kernels::dot(losses, weights) / weight.max(f64::MIN_POSITIVE);
+        Self { squares: kernels::deviations(losses, mean, Some(weights))[1], folds, ..Self::of_fold(weight, mean) }
     }
 
     fn merged(self, other: Self) -> Self {
@@ -57,7 +97,7 @@ impl Tally {
         let (weight, gap) = (self.weight + other.weight, other.mean - self.mean);
         let share = other.weight / weight;
         let squares = self.squares + other.squares + gap * gap * self.weight * share;
-        Self { squares, ..Self::of_fold(weight, self.mean + gap * share) }
+        Self { squares, folds: self.folds + other.folds, ..Self::of_fold(weight, self.mean + gap * share) }
     }
 
     /// Merges lists that have one tally an alpha.
@@ -66,8 +106,12 @@ impl Tally {
         lists.into_iter().reduce(merge).unwrap_or_default()
     }
 
-    /// The standard error of the mean between this many folds; NaN for one.
-    pub fn standard_error(&self, folds: f64) -> f64 {
-        (self.squares / self.weight / (folds - 1.0)).sqrt()
+    pub fn is_empty(&self) -> bool {
+        self.weight == 0.0
+    }
+
+    /// The standard error of the mean between folds; NaN for one fold.
+    pub fn standard_error(&self) -> f64 {
+        (self.squares / self.weight / (self.folds - 1.0)).sqrt()
     }
 }

@@ -29,7 +29,7 @@ fn every_route_equals_refitting_each_fold() {
     // Constant in the first fold's training rows, and far from it in the test rows.
     rare.columns[5] = (0..88).map(|row| if row == 4 { 1e6 } else { 0.1 }).collect();
     let wide = Problem::correlated(40, 300, 0.5, 2);
-    for problem in [rare, wide, Problem::sparse(400, 30, 0.1, 3), Problem::sparse(200, 500, 0.03, 4)] {
+    for problem in [rare, wide, Problem::sparse(400, 30, 0.1, 3), Problem::sparse(200, 500, 0.08, 4)] {
         let rows = problem.rows();
         let labels = Folds::Labels((0..rows).map(|row| row % 4).collect());
         let cases: [(_, _, _, fn(f64) -> f64); 3] = [
