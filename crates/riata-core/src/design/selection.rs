@@ -11,7 +11,7 @@ use crate::{kernels, threads};
 /// Values in a block of rows that stays in the second-level cache between a product and its transpose.
 const BLOCK_VALUES: usize = 72 * 1024;
 /// A block reads at least this many values a column, or finding them costs more than using them.
-const LEAST_VALUES_A_COLUMN: usize = 400;
+const LEAST_VALUES_A_COLUMN: usize = 1600;
 
 pub(crate) struct Selection<'a> {
     rows: usize,

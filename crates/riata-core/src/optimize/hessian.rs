@@ -58,6 +58,20 @@ impl WorkingHessian {
         self.takes_all
     }
 
+    pub fn staleness(&self, curvature: &[f64]) -> f64 {
+        if self.is_exact || self.age <= 1 {
+            return 1.0;
+        }
+        let ratios: Vec<f64> = self.curvature.iter().zip(curvature).map(|(then, now)| (then / now).min(1e4)).collect();
+        4.0 * kernels::dot(&ratios, &self.curvature) / kernels::sum(&self.curvature)
+    }
+
+    pub fn charge(&mut self, pass: usize) {
+        if !self.is_exact && self.age > 2 {
+            self.wasted += pass + 4 * self.members.len().pow(2);
+        }
+    }
+
     /// Returns whether the last step used a Hessian from an earlier point.
     pub fn distrust(&mut self) -> bool {
         self.distrusted |= !self.is_exact;
@@ -72,7 +86,7 @@ impl WorkingHessian {
         violators: Vec<(f64, usize)>,
         near: Vec<usize>,
     ) -> Result<Step> {
-        let columns = request.candidates.columns;
+        let columns = &request.candidates.columns;
         let slots: Option<Vec<usize>> = self.members.iter().map(|member| columns.binary_search(member).ok()).collect();
         let mut is_member = vec![false; columns.len()];
         slots.iter().flatten().for_each(|&slot| is_member[slot] = true);
@@ -89,10 +103,6 @@ impl WorkingHessian {
         }
         let joining: Vec<usize> = wanted.iter().copied().filter(|&slot| !is_member[slot]).collect();
 
-        if !request.is_first && !self.is_exact {
-            let rows = request.sample.data.rows();
-            self.wasted += request.candidates.selection.cost() + 16 * rows + 2 * self.members.len().pow(2);
-        }
         let is_bloated = self.members.len() > 2 * wanted.len() + 64;
         let keeps = !self.distrusted && self.wasted <= self.price && !is_bloated && 2 * joining.len() <= wanted.len();
         let slots = match slots.filter(|_| keeps) {

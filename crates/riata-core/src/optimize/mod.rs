@@ -21,12 +21,15 @@ mod sample;
 mod screened;
 mod step;
 mod summed;
+mod unpenalised;
 
+pub(crate) use newton::Point;
 pub(crate) use optimizer::{Optimizer, prefers_sums};
 pub use penalty::PerColumn;
 pub(crate) use sample::{RowState, Sample};
 use serde::{Deserialize, Serialize};
 pub(crate) use summed::Sums;
+pub(crate) use unpenalised::Unpenalised;
 
 use crate::Result;
 use crate::design::Scaling;

@@ -1,28 +1,38 @@
 //! Minimises `Σ w·d / 2W + penalty` over some candidate columns by proximal Newton steps with a line search
 //! (Lee, Sun and Saunders 2014). For a Gaussian model the first step lands on the answer.
 //!
-//! Along a path, the first step at each strength expands the loss about a point extrapolated from the last two
+//! Along a path, the first step at each strength expands the loss about a point extrapolated from the last few
 //! solutions. That corrects for a stale Hessian in the direction that matters, at no cost.
 
-use super::penalty::{Penalty, Strength};
+use super::penalty::{Penalty, PerColumn, Strength};
 use super::quadratic::{EXACT, breach_and_gap};
-use super::sample::{RowState, Sample};
+use super::sample::{Evaluation, RowState, Sample};
 use super::step::{Request, Step, Stepper};
 use super::{Accuracy, Solver};
-use crate::Result;
 use crate::design::{Matrix, Selection};
+use crate::error::ensure;
 use crate::threads::Watch;
+use crate::{Result, kernels};
 
 const MOST_STEPS: usize = 500;
+/// The most that a forecast may magnify the difference between two points.
+const LONGEST_FORECAST: f64 = 16.0;
 const MOST_HALVINGS: usize = 60;
 /// The share of a step's first-order gain that the line search demands.
 const SUFFICIENT: f64 = 1e-4;
 
 /// The columns that may move. Vectors over columns have one value for each, in this order.
 pub(crate) struct Candidates<'a> {
-    pub columns: &'a [usize],
+    /// Ascending.
+    pub columns: Vec<usize>,
     pub matrix: &'a Matrix,
     pub selection: Selection<'a>,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(sample: &Sample<'_>, matrix: &'a Matrix, columns: Vec<usize>) -> Self {
+        Self { selection: sample.scaling.select(matrix, columns.iter().copied()), columns, matrix }
+    }
 }
 
 /// Coefficients in the solvers' units, with the loss and gradient there.
@@ -42,17 +52,27 @@ impl Point {
         Self { coef: pick(&self.coef), gradient: pick(&self.gradient), ..*self }
     }
 
-    /// As far again beyond this point from `earlier`, times `ratio`.
-    pub fn extrapolated(&self, earlier: &Self, ratio: f64) -> Self {
-        let beyond = |now: f64, before: f64| now + ratio * (now - before);
-        let all = |now: &[f64], before: &[f64]| now.iter().zip(before).map(|(&a, &b)| beyond(a, b)).collect();
-        Self {
-            intercept: beyond(self.intercept, earlier.intercept),
-            coef: all(&self.coef, &earlier.coef),
-            loss: self.loss,
-            intercept_gradient: beyond(self.intercept_gradient, earlier.intercept_gradient),
-            gradient: all(&self.gradient, &earlier.gradient),
+    /// Extends the polynomial through `points`, which are at the given alphas, to `alpha`.
+    pub fn extrapolated(points: &[(f64, &Self)], alpha: f64) -> Option<Self> {
+        let ((_, latest), earlier) = points.split_last()?;
+        let mut forecast = (*latest).clone();
+        for (index, &(at, point)) in earlier.iter().enumerate() {
+            let others = points.iter().enumerate().filter(|(other, _)| *other != index);
+            let weight: f64 = others.map(|(_, (other, _))| (alpha - other) / (at - other)).product();
+            if weight.is_nan() || weight.abs() > LONGEST_FORECAST {
+                return None;
+            }
+            forecast.intercept += weight * (point.intercept - latest.intercept);
+            forecast.intercept_gradient += weight * (point.intercept_gradient - latest.intercept_gradient);
+            let vectors = [
+                (&mut forecast.coef, &point.coef, &latest.coef),
+                (&mut forecast.gradient, &point.gradient, &latest.gradient),
+            ];
+            for (out, then, now) in vectors {
+                out.iter_mut().zip(then).zip(now).for_each(|((out, then), now)| *out += weight * (then - now));
+            }
         }
+        (!earlier.is_empty()).then_some(forecast)
     }
 }
 
@@ -61,20 +81,38 @@ pub(crate) struct Newton<'a> {
     pub penalty: Penalty,
     pub rows: RowState,
     pub null_loss: f64,
+    /// The rows' mean curvature at the null model.
+    pub null_curvature: f64,
     pub stepper: Stepper,
     pub watch: &'a Watch,
 }
 
 impl<'a> Newton<'a> {
-    pub fn new(
+    /// Fits the model with no columns, which sets the scale of every tolerance. `all` holds every column.
+    pub fn at_null(
         sample: &'a Sample<'a>,
-        penalty: Penalty,
-        rows: RowState,
-        null_loss: f64,
+        all: &Candidates<'_>,
+        settings: &PerColumn,
         solver: Solver,
         watch: &'a Watch,
-    ) -> Self {
-        Self { sample, penalty, rows, null_loss, stepper: Stepper::new(sample, solver), watch }
+    ) -> Result<(Self, Point)> {
+        let mut rows = RowState::new(sample.data.rows());
+        let (intercept, coef) = (sample.null_intercept(&mut rows)?, vec![0.0; all.columns.len()]);
+        let Evaluation { loss, gradient, .. } = sample.evaluate(&all.selection, intercept, &coef, &mut rows);
+        ensure!(loss.is_finite(), Data, "the deviance overflows; check that the offset is on the link's scale");
+        let null_curvature = kernels::sum(&rows.curvature) / sample.total;
+        let penalty = Penalty::new(settings, &sample.scaling, &gradient, (2.0 * loss * null_curvature).sqrt());
+        let stepper = Stepper::new(sample, solver);
+        let newton = Self { sample, penalty, rows, null_loss: loss, null_curvature, stepper, watch };
+        Ok((newton, Point { intercept, coef, loss, intercept_gradient: 0.0, gradient }))
+    }
+
+    /// The certificate that users see, over the given candidates.
+    pub fn optimality(&self, columns: &[usize], strength: Strength, point: &Point) -> f64 {
+        let of_column = |(slot, &column): (usize, &usize)| {
+            self.penalty.optimality(column, strength, point.coef[slot], point.gradient[slot])
+        };
+        columns.iter().enumerate().map(of_column).fold(self.intercept_breach(point), f64::max)
     }
 
     /// The point at these coefficients. The row state follows it.
@@ -112,9 +150,10 @@ impl<'a> Newton<'a> {
                 terms: &terms,
                 current: &point.coef,
                 origin: forecast.as_ref().unwrap_or(&point),
-                is_first: taken == 0,
-                breach: EXACT.max(0.5 * tolerance),
-                gap: accuracy.gap * self.null_loss,
+                taken,
+                // Descent judges itself in mid-sweep, so a step that follows one that fell short must ask for more.
+                breach: EXACT.max(0.5 * if taken > 0 { tolerance.min(0.2 * breach) } else { tolerance }),
+                gap: accuracy.gap * self.null_loss * if taken > 1 { 0.1 } else { 0.7 },
                 watch: self.watch,
             };
             let step = self.stepper.step(&request)?;
@@ -125,8 +164,15 @@ impl<'a> Newton<'a> {
             let slopes = point.gradient.iter().zip(&point.coef).zip(&step.coef).map(|((g, from), to)| g * (to - from));
             let slope = slopes.sum::<f64>() + point.intercept_gradient * (step.intercept - point.intercept);
             let gain = -(slope + penalty_change(&step.coef));
-            if close && step.is_complete && 0.5 * gain <= excess {
+            if close
+                && step.is_complete
+                && 0.5 * gain <= excess
+                && 0.5 * gain * self.stepper.staleness(&self.rows) <= excess
+            {
                 break;
+            }
+            if taken > 0 {
+                self.stepper.charge(candidates);
             }
             let halvings = if forecast.is_some() { 0 } else { MOST_HALVINGS };
             match self.search(candidates, &point, &step, gain.max(0.0), halvings, penalty_change) {
@@ -154,7 +200,7 @@ impl<'a> Newton<'a> {
     }
 
     /// A Gaussian intercept has a closed form, so what remains of its gradient is the rounding of the response.
-    pub fn intercept_breach(&self, point: &Point) -> f64 {
+    fn intercept_breach(&self, point: &Point) -> f64 {
         if self.sample.data.family().is_quadratic() { 0.0 } else { point.intercept_gradient.abs() * self.penalty.unit }
     }
 

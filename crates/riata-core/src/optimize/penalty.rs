@@ -66,6 +66,7 @@ pub(crate) struct Strength {
 }
 
 impl Strength {
+    pub const NONE: Self = Self { l1: 0.0, l2: 0.0 };
     /// Holds every penalised coefficient at rest.
     pub const INFINITE: Self = Self { l1: f64::INFINITY, l2: 0.0 };
 
@@ -206,6 +207,11 @@ impl Penalty {
 
     pub fn terms(&self, columns: impl IntoIterator<Item = usize>, strength: Strength) -> Vec<Term> {
         columns.into_iter().map(|column| self.term(column, strength)).collect()
+    }
+
+    /// Holds a coefficient at one value.
+    pub fn pin(&mut self, column: usize, value: f64) {
+        (self.terms[column].lower, self.terms[column].upper) = (value, value);
     }
 
     /// Every coefficient at rest.

@@ -173,7 +173,7 @@ impl WideRidge {
     ) -> Result<Vec<Solution>> {
         let Spectrum { columns, scales, vectors, .. } = &self.spectrum;
         let selection = sample.scaling.select(sample.data.matrix(), columns.iter().copied());
-        let unit = columns.iter().map(|&j| penalty.term(j, Strength::new(0.0, 0.0)).unit).fold(0.0, f64::max);
+        let unit = columns.iter().map(|&j| penalty.term(j, Strength::NONE).unit).fold(0.0, f64::max);
         let mut solutions = Vec::new();
         for alphas in alphas.chunks(24) {
             let mut duals = linalg::product(vectors.as_ref(), self.spectrum.coordinates(alphas).as_ref());

@@ -6,7 +6,7 @@
 
 use super::newton::{Candidates, Newton, Point};
 use super::penalty::{Penalty, PerColumn, Strength};
-use super::sample::{RowState, Sample};
+use super::sample::Sample;
 use super::{Accuracy, Solution, Solver};
 use crate::design::{Matrix, Selection};
 use crate::threads::{self, Watch};
@@ -48,43 +48,36 @@ pub(crate) struct Screened<'a> {
     /// The design, favouring the last candidates.
     matrix: Matrix,
     latest: Waypoint,
-    earlier: Option<Waypoint>,
+    /// The solutions before it, oldest first.
+    earlier: Vec<Waypoint>,
     /// Columns that a check caught outside the candidates.
     caught: Vec<usize>,
     top: f64,
-    null_curvature: f64,
+    /// How many solutions a forecast uses. A Gaussian path is straight between its knots.
+    remembered: usize,
 }
 
 impl<'a> Screened<'a> {
     /// Fits the null model, and then the unpenalised columns.
     pub fn new(sample: &'a Sample<'a>, settings: &'a PerColumn, solver: Solver, watch: &'a Watch) -> Result<Self> {
-        let (data, scaling) = (sample.data, &*sample.scaling);
-        let everything = scaling.select(data.matrix(), 0..data.columns());
-        let mut rows = RowState::new(data.rows());
-        let intercept = sample.null_intercept(&mut rows)?;
-        let zeros = vec![0.0; data.columns()];
-        let null = sample.evaluate(&everything, intercept, &zeros, &mut rows);
-        let null_curvature = kernels::sum(&rows.curvature) / sample.total;
-        let penalty = Penalty::new(settings, scaling, &null.gradient, (2.0 * null.loss * null_curvature).sqrt());
-        let resting = penalty.resting();
-        let point = Point { intercept, coef: zeros, loss: null.loss, intercept_gradient: 0.0, gradient: null.gradient };
+        let data = sample.data;
+        let all = Candidates::new(sample, data.matrix(), (0..data.columns()).collect());
+        let (mut newton, mut point) = Newton::at_null(sample, &all, settings, solver, watch)?;
+        let resting = newton.penalty.resting();
+        if resting != point.coef {
+            point = newton.evaluate(&all, point.intercept, resting);
+        }
         let mut path = Self {
-            newton: Newton::new(sample, penalty, rows, null.loss, solver, watch),
+            newton,
             settings,
-            everything,
+            everything: all.selection,
             matrix: data.matrix().clone(),
             latest: Waypoint { alpha: f64::INFINITY, point },
-            earlier: None,
+            earlier: Vec::new(),
             caught: Vec::new(),
             top: 0.0,
-            null_curvature,
+            remembered: if data.family().is_quadratic() { 2 } else { 3 },
         };
-        if resting != path.latest.point.coef {
-            let found = sample.evaluate(&path.everything, intercept, &resting, &mut path.newton.rows);
-            let intercept_gradient = f64::from(data.settings.intercept) * found.intercept_gradient;
-            path.latest.point =
-                Point { intercept, coef: resting, loss: found.loss, intercept_gradient, gradient: found.gradient };
-        }
         if settings.is_bounded() || settings.penalty_factor.contains(&0.0) {
             path.climb(&[Rung { strength: Strength::INFINITE, accuracy: Accuracy::FIT, alpha: None }])?;
         }
@@ -110,18 +103,18 @@ impl<'a> Screened<'a> {
         let mut effect = self.everything.product(0.0, vector);
         sample.weights().inspect(|weights| kernels::multiply(&mut effect, weights));
         let products = self.everything.cross(0..effect.len(), &effect);
-        products.into_iter().map(|product| product * self.null_curvature / sample.total).collect()
+        products.into_iter().map(|product| product * self.newton.null_curvature / sample.total).collect()
     }
 
     pub fn null_curvature(&self) -> f64 {
-        self.null_curvature
+        self.newton.null_curvature
     }
 
     /// Solves descending alphas, from wherever the last call ended.
     pub fn solve(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
         let top = self.top / l1_ratio;
         let needs_ladder = l1_ratio > 0.0 && !self.newton.stepper.takes_all();
-        if self.earlier.is_none() && top.is_finite() {
+        if self.earlier.is_empty() && top.is_finite() {
             self.latest.alpha = self.latest.alpha.min(top);
         }
         let mut rungs = Vec::new();
@@ -162,8 +155,7 @@ impl<'a> Screened<'a> {
         if self.newton.stepper.takes_all() || self.everything.cost() <= UNSCREENED_VALUES {
             return all.collect();
         }
-        let ratio = |earlier: &Waypoint| ratio(earlier.alpha, self.latest.alpha, strength.l1 + strength.l2).min(16.0);
-        let forecast = self.earlier.as_ref().map(|earlier| point.extrapolated(&earlier.point, ratio(earlier)));
+        let forecast = forecast(self.earlier.last().into_iter().chain([&self.latest]), strength.l1 + strength.l2);
         let forecast = &forecast.as_ref().unwrap_or(point).gradient;
         let fall = (strength.l1 + strength.l2) / self.latest.alpha;
         // The further the forecast looks, the wider its margin.
@@ -188,8 +180,7 @@ impl<'a> Screened<'a> {
         let is_screened = columns.len() < sample.data.columns();
         self.matrix = self.matrix.favouring(columns);
         let matrix = self.matrix.clone();
-        let selection = sample.scaling.select(&matrix, columns.iter().copied());
-        let candidates = Candidates { columns, matrix: &matrix, selection };
+        let candidates = Candidates::new(sample, &matrix, columns.to_vec());
 
         let restricted =
             |waypoint: &Waypoint| Waypoint { alpha: waypoint.alpha, point: waypoint.point.restricted(columns) };
@@ -197,10 +188,7 @@ impl<'a> Screened<'a> {
         let (known, mut scores) = (trail.len(), Vec::new());
         for rung in rungs {
             let (alpha, latest) = (rung.strength.l1 + rung.strength.l2, &trail[trail.len() - 1]);
-            let earlier = trail.len().checked_sub(2).map(|index| &trail[index]);
-            let forecast = earlier.map(|earlier| (earlier, ratio(earlier.alpha, latest.alpha, alpha)));
-            let forecast = forecast.filter(|(_, ratio)| *ratio > 0.0 && *ratio < 3.0);
-            let forecast = forecast.map(|(earlier, ratio)| latest.point.extrapolated(&earlier.point, ratio));
+            let forecast = forecast(&trail[trail.len().saturating_sub(self.remembered)..], alpha);
             let point =
                 self.newton.minimise(&candidates, rung.strength, latest.point.clone(), forecast, rung.accuracy)?;
             trail.push(Waypoint { alpha, point });
@@ -230,7 +218,7 @@ impl<'a> Screened<'a> {
                 self.newton.watch.advance(1)?;
             }
         }
-        for index in accepted.saturating_sub(2)..accepted {
+        for index in accepted.saturating_sub(self.remembered)..accepted {
             let Waypoint { alpha, point: local } = &trail[known + index];
             let mut point = local.clone();
             if let Some(products) = &products {
@@ -241,7 +229,8 @@ impl<'a> Screened<'a> {
                 }
             }
             let previous = std::mem::replace(&mut self.latest, Waypoint { alpha: *alpha, point });
-            self.earlier = Some(previous).filter(|previous| previous.alpha.is_finite());
+            self.earlier.extend(Some(previous).filter(|previous| previous.alpha.is_finite()));
+            self.earlier.drain(..self.earlier.len().saturating_sub(self.remembered - 1));
         }
         if accepted < rungs.len() {
             let Point { intercept, coef, .. } = trail.swap_remove(known + accepted - 1).point;
@@ -253,10 +242,7 @@ impl<'a> Screened<'a> {
     /// The certificate over all columns, and those outside the candidates that should have been among them.
     fn check(&self, columns: &[usize], rung: &Rung, point: &Point, products: Option<&[f64]>) -> (f64, Vec<usize>) {
         let (penalty, strength) = (&self.newton.penalty, rung.strength);
-        let mut optimality = self.newton.intercept_breach(point);
-        for (slot, &column) in columns.iter().enumerate() {
-            optimality = optimality.max(penalty.optimality(column, strength, point.coef[slot], point.gradient[slot]));
-        }
+        let mut optimality = self.newton.optimality(columns, strength, point);
         let mut caught = Vec::new();
         let scale = -self.newton.sample.total.recip();
         for (column, product) in products.into_iter().flatten().enumerate() {
@@ -270,8 +256,9 @@ impl<'a> Screened<'a> {
     }
 }
 
-/// The next step in alpha over the last one; zero if there is no telling.
-fn ratio(earlier: f64, latest: f64, next: f64) -> f64 {
-    let ratio = (latest - next) / (earlier - latest);
-    if ratio.is_finite() { ratio.max(0.0) } else { 0.0 }
+/// The point at `alpha`, from those before it.
+fn forecast<'a>(trail: impl IntoIterator<Item = &'a Waypoint>, alpha: f64) -> Option<Point> {
+    let points: Vec<_> = trail.into_iter().map(|waypoint| (waypoint.alpha, &waypoint.point)).collect();
+    let descends = points.is_sorted_by(|a, b| a.0 > b.0) && points.last().is_some_and(|latest| latest.0 > alpha);
+    (0..points.len()).filter(|_| descends).find_map(|skipped| Point::extrapolated(&points[skipped..], alpha))
 }

@@ -20,6 +20,8 @@ use crate::{Result, kernels};
 const NEAR: f64 = 0.97;
 /// The most columns to factor when descent has stalled on them.
 const MOST_FACTORED: usize = 6000;
+/// Up to this many sparse columns, an explicit Hessian costs little and is exact.
+const FEWEST_BY_DESCENT: usize = 200;
 const MOST_SWEEPS: usize = 100_000;
 
 /// Vectors are over the candidates.
@@ -31,8 +33,8 @@ pub(crate) struct Request<'a> {
     pub current: &'a [f64],
     /// Where to expand the loss: the current point, or a forecast.
     pub origin: &'a Point,
-    /// Whether this is the first step at its strength.
-    pub is_first: bool,
+    /// How many steps came before this one at its strength.
+    pub taken: usize,
     pub breach: f64,
     pub gap: f64,
     pub watch: &'a Watch,
@@ -90,6 +92,7 @@ pub(crate) struct Stepper {
     solver: Solver,
     explicit: WorkingHessian,
     store: Option<ColumnStore>,
+    was_explicit: bool,
     descent_stalled: bool,
     /// Whether to weigh the store's columns anew.
     store_is_stale: bool,
@@ -98,7 +101,7 @@ pub(crate) struct Stepper {
 impl Stepper {
     pub fn new(sample: &Sample<'_>, solver: Solver) -> Self {
         let explicit = WorkingHessian::new(sample);
-        Self { solver, explicit, store: None, descent_stalled: false, store_is_stale: false }
+        Self { solver, explicit, store: None, was_explicit: false, descent_stalled: false, store_is_stale: false }
     }
 
     /// The columns that should stay candidates, so that the explicit Hessian can be kept.
@@ -109,6 +112,16 @@ impl Stepper {
     /// Whether every column should be a candidate.
     pub fn takes_all(&self) -> bool {
         self.explicit.takes_all()
+    }
+
+    /// How many times the last step's Hessian may overstate the rows' present curvature, and so understate a gain.
+    pub fn staleness(&self, rows: &RowState) -> f64 {
+        if self.was_explicit { self.explicit.staleness(&rows.curvature) } else { 1.0 }
+    }
+
+    /// Notes that a better Hessian might have saved a pass over the candidates.
+    pub fn charge(&mut self, candidates: &Candidates<'_>) {
+        self.explicit.charge(candidates.selection.cost() + 16 * candidates.matrix.rows());
     }
 
     /// Has the next step use a fresh Hessian. Returns whether that will change anything.
@@ -133,16 +146,20 @@ impl Stepper {
         let wanted = moving.len() + violators.len();
         let stored = |slot: &usize| matrix.stored(request.candidates.columns[*slot]);
         let values: usize = moving.iter().chain(violators.iter().map(|(_, slot)| slot)).map(stored).sum();
-        let is_sparse = values * 8 < wanted * rows && wanted > 16 && !self.explicit.takes_all();
-        let descends = is_sparse && (!self.descent_stalled || moving.len() > MOST_FACTORED);
+        let is_sparse = values * 8 < wanted * rows && moving.len() > FEWEST_BY_DESCENT && !self.explicit.takes_all();
+        // With no penalty to make the problem well posed, descent would only stall.
+        let is_penalised = || request.terms.iter().any(|term| term.l1 + term.l2 > 0.0);
+        let descends = is_sparse && ((!self.descent_stalled && is_penalised()) || moving.len() > MOST_FACTORED);
         let ridged = moving.iter().filter(|&&slot| request.terms[slot].l2 > 0.0).count();
 
-        if self.solver == Solver::Coordinate || descends || 3 * ridged > 4 * rows {
+        let descends = descends || self.solver == Solver::Coordinate;
+        self.was_explicit = !descends && 3 * ridged <= 4 * rows;
+        if !self.was_explicit {
             let limit = 256.max(2 * moving.len());
             let is_complete = violators.len() <= limit;
             moving.extend(strongest(violators, limit).into_iter().chain(near.into_iter().take(limit)));
             moving.sort_unstable();
-            return if self.solver == Solver::Coordinate || descends {
+            return if descends {
                 self.by_descent(request, &moving, values)
             } else {
                 by_dual(request, &moving, is_complete)
@@ -155,7 +172,8 @@ impl Stepper {
         let (sample, candidates) = (request.sample, request.candidates);
         let data = sample.data;
         let store = self.store.get_or_insert_with(|| ColumnStore::new(data.columns(), data.settings.intercept));
-        let is_stale = std::mem::take(&mut self.store_is_stale) || request.is_first;
+        // The second step is usually a small correction, which the first one's weights serve.
+        let is_stale = std::mem::take(&mut self.store_is_stale) || request.taken != 1;
         if !store.has_weights() || (is_stale && !data.family().is_quadratic()) {
             store.reweigh(&request.rows.curvature, sample.total);
         }

@@ -191,3 +191,39 @@ fn an_impossible_response_is_refused_with_its_row() {
         assert!(matches!(refused, Err(riata_core::Error::Data(message)) if message.contains(words)));
     }
 }
+
+/// Small, awkward problems: tied and repeated columns, rare outcomes, uneven weights, bounds and free columns.
+#[test]
+fn random_small_problems_are_all_solved() {
+    let cases = std::env::var("RIATA_CASES").map_or(400, |cases| cases.parse().unwrap());
+    let mut failures = Vec::new();
+    for seed in 0..cases {
+        let mut random = Random::new(seed);
+        let mut pick = |count: usize| (random.uniform() * count as f64) as usize;
+        let (rows, columns) = (6 + pick(60), [1, 3, 10, 40, 300][pick(5)]);
+        let family = [&FAMILIES[..], &[Family::Gaussian; 3]].concat()[pick(9)];
+        let mut problem = Problem::correlated(rows, columns, [0.0, 0.9, 0.9999][pick(3)], seed);
+        match pick(4) {
+            0 => problem.columns.iter_mut().flatten().for_each(|x| *x = (*x / 25.0).round()),
+            1 => problem.columns.extend_from_within(..1),
+            _ => {}
+        }
+        let problem = if family == Family::Gaussian { problem } else { recast(problem, family) };
+        let settings = ModelSettings {
+            weights: (pick(3) == 0).then(|| (0..rows).map(|_| 10f64.powi(pick(5) as i32 - 2)).collect()),
+            offset: (pick(3) == 0).then(|| (0..rows).map(|_| pick(5) as f64 / 2.0).collect()),
+            intercept: pick(5) > 0,
+            standardize: [Standardize::All, Standardize::None][pick(2)],
+            ..of(family)
+        };
+        let bounds = [vec![], vec![], vec![0.0], vec![-0.01]];
+        let per_column = riata_core::PerColumn { lower: bounds[pick(4)].clone(), ..Default::default() };
+        let model = problem.model_with(LAYOUTS[pick(3)], settings);
+        let l1_ratio = [1.0, 0.5, 0.01, 0.0][pick(4)];
+        let path = model.path(&PathSettings { l1_ratio, per_column, ..Default::default() });
+        if let Err(error) = path.and_then(|path| path.at(path.alphas[50 + pick(50)])) {
+            failures.push(format!("seed {seed}, {model:?} at {l1_ratio}: {error}"));
+        }
+    }
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}

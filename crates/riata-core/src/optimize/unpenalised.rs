@@ -1,0 +1,61 @@
+//! Minimises the deviance alone, with any coefficients pinned, as often as asked. The Hessian carries over.
+
+use super::newton::{Candidates, Newton, Point};
+use super::penalty::{Penalty, PerColumn, Strength};
+use super::sample::{RowState, Sample};
+use super::{Accuracy, Solver};
+use crate::Result;
+use crate::error::ensure;
+use crate::threads::Watch;
+
+pub(crate) struct Unpenalised<'a> {
+    newton: Newton<'a>,
+    candidates: Candidates<'a>,
+    unpinned: Penalty,
+    /// The model with no columns.
+    pub null: Point,
+    /// Whether the row state is still that of `null`.
+    is_at_null: bool,
+}
+
+impl<'a> Unpenalised<'a> {
+    /// Columns with an infinite penalty factor stay at zero.
+    pub fn new(sample: &'a Sample<'a>, settings: &PerColumn, watch: &'a Watch) -> Result<Self> {
+        let candidates = Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect());
+        let (newton, null) = Newton::at_null(sample, &candidates, settings, Solver::Auto, watch)?;
+        Ok(Self { unpinned: newton.penalty.clone(), newton, candidates, null, is_at_null: true })
+    }
+
+    /// The minimum with the `pinned` columns at the given values, in the solvers' units, from `start` or else from the
+    /// null model. Under separation the point is far out along the way to the limit, and its loss is the limit's.
+    pub fn minimise(&mut self, start: Option<&Point>, pinned: &[(usize, f64)]) -> Result<Point> {
+        let mut point = start.unwrap_or(&self.null).clone();
+        self.newton.penalty.clone_from(&self.unpinned);
+        for &(column, value) in pinned {
+            self.newton.penalty.pin(column, value);
+            point.coef[column] = value;
+        }
+        if !std::mem::take(&mut self.is_at_null) || start.is_some() || !pinned.is_empty() {
+            point = self.newton.evaluate(&self.candidates, point.intercept, point.coef);
+        }
+        self.newton.minimise(&self.candidates, Strength::NONE, point, None, Accuracy::FIT)
+    }
+
+    /// The point's optimality, if that is within the tolerance.
+    pub fn certify(&self, point: &Point) -> Result<f64> {
+        let optimality = self.newton.optimality(&self.candidates.columns, Strength::NONE, point);
+        ensure!(
+            optimality <= Accuracy::FIT.optimality,
+            Convergence,
+            "the fit reached an optimality of {optimality:.1e}, short of {:e}; add a small ridge penalty, or drop \
+             columns that nearly repeat others",
+            Accuracy::FIT.optimality
+        );
+        Ok(optimality)
+    }
+
+    /// The rows' derivatives at the last minimum.
+    pub fn into_rows(self) -> RowState {
+        self.newton.rows
+    }
+}
