@@ -1,22 +1,37 @@
-//! Pieces of error messages.
+//! Pieces of error messages and summaries.
 
 const LONGEST_QUOTE: usize = 60;
 const LONGEST_LIST: usize = 8;
 
-/// A user's name or value in backticks, shortened, and harmless to print on a terminal.
-pub(crate) fn quote(text: &str) -> String {
-    let mut quoted = String::from("`");
-    for (position, character) in text.chars().enumerate() {
-        if position == LONGEST_QUOTE {
-            quoted.push('…');
-            break;
-        } else if character.is_control() {
-            quoted.extend(character.escape_default());
+/// Whether a terminal would obey a character, or reorder the text about it, rather than show it.
+pub(crate) fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with its control characters escaped, and so harmless to print on a terminal.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unprintable(character) {
+            printable.extend(character.escape_default());
         } else {
-            quoted.push(character);
+            printable.push(character);
         }
     }
-    quoted + "`"
+    printable
+}
+
+/// A user's name or value, shortened and printable.
+pub(crate) fn shorten(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
+}
+
+/// The same in backticks.
+pub(crate) fn quote(text: &str) -> String {
+    format!("`{}`", shorten(text))
 }
 
 /// The first few of `names`, and how many more there are.

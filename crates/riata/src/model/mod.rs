@@ -1,0 +1,188 @@
+//! A core model, paired with the table and formula that it came from.
+
+mod folds;
+mod likelihood;
+mod origin;
+mod per_column;
+
+use std::sync::Arc;
+
+use riata_core::{Buffer, Design, Error, Family, ModelSettings, Observer, Result, Standardize, on_threads};
+
+pub use self::folds::{Folds, Labelling};
+pub use self::likelihood::Likelihood;
+use self::likelihood::{Outcome, Response};
+pub use self::origin::Origin;
+pub use self::per_column::{ByColumn, PerColumn};
+use crate::formula::{Coding, Formula, Frame, PerRow, Roles};
+use crate::table::{Column, Table};
+use crate::wording::quote;
+
+/// Which levels of a factor get a column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CodingRule {
+    /// Every level under a penalty, so that renaming one cannot change predictions; otherwise all but the first.
+    #[default]
+    Auto,
+    /// Always all but the first.
+    Treatment,
+    /// Always every level.
+    Full,
+}
+
+/// Everything about a model besides its columns and response.
+#[derive(Clone, Debug, Default)]
+pub struct ModelOptions {
+    /// The family and its link.
+    pub likelihood: Likelihood,
+    /// Weights, frequency and offset.
+    pub roles: Roles,
+    /// The scale on which penalties apply.
+    pub standardize: Standardize,
+    /// How factors become columns.
+    pub coding: CodingRule,
+}
+
+/// Data and a likelihood, checked once. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Model {
+    frame: Option<Arc<Frame>>,
+    unpenalised: Coded,
+    penalised: Coded,
+}
+
+/// The data in one coding.
+#[derive(Clone, Debug)]
+pub(crate) struct Coded {
+    pub core: riata_core::Model,
+    pub origin: Origin,
+}
+
+impl Model {
+    /// The model that `formula` describes. Rows with a missing value in a used column are left out.
+    pub fn new(formula: &str, table: &Table, options: &ModelOptions) -> Result<Self> {
+        let formula = Formula::parse(formula)?;
+        on_threads(|| Self::from_frame(&formula, Frame::new(&formula, table, &options.roles)?, options))
+    }
+
+    fn from_frame(formula: &Formula, frame: Frame, options: &ModelOptions) -> Result<Self> {
+        let Outcome { family, values: response, event } = options.likelihood.resolve(Response::Of(&frame))?;
+        let settings = ModelSettings {
+            weights: frame.weights().cloned(),
+            frequency: frame.frequency().cloned(),
+            offset: frame.offset().cloned(),
+            ..options.settings(family, formula.has_intercept())
+        };
+        let code = |coding| -> Result<Coded> {
+            let core = riata_core::Model::new(frame.design(coding)?, response.clone(), settings.clone());
+            let core = core.map_err(|error| place_in_table(error, &frame))?;
+            Ok(Coded { core, origin: Origin::of_table(formula, &frame, coding, event.as_deref()) })
+        };
+        let unpenalised = code(if options.coding == CodingRule::Full { Coding::Full } else { Coding::Treatment })?;
+        // The codings share their buffers. One built later would miss changes made to borrowed columns meanwhile.
+        let has_two = options.coding == CodingRule::Auto && frame.encoding().has_factors();
+        let penalised = if has_two { code(Coding::Full)? } else { unpenalised.clone() };
+        Ok(Self { frame: Some(frame.into()), unpenalised, penalised })
+    }
+
+    /// A model of `response` on the columns of `design`. Every value must be finite.
+    ///
+    /// ```
+    /// use riata::table::Column;
+    /// use riata::{Design, FitOptions, Model, ModelOptions, Order};
+    ///
+    /// let design = Design::dense(vec![-1.0, -1.0, 1.0, 1.0], 4, 1, Order::ColumnMajor)?;
+    /// let response = Column::numbers(vec![1.0, 3.0, 5.0, 7.0]);
+    /// let model = Model::from_arrays(design, response, true, &ModelOptions::default())?;
+    /// let lasso = model.fit(&FitOptions { alpha: 0.5, ..FitOptions::default() })?;
+    /// assert!((lasso.coef[0] - 1.5).abs() < 1e-9);
+    /// # Ok::<(), riata::Error>(())
+    /// ```
+    pub fn from_arrays(design: Design, response: Column, intercept: bool, options: &ModelOptions) -> Result<Self> {
+        let numbers = response.as_numbers().filter(|_| options.likelihood.event.is_none());
+        let Outcome { family, values: response, event } = match numbers {
+            Some(numbers) => options.likelihood.resolve(Response::Numbers(numbers))?,
+            None => options.likelihood.resolve(Response::Of(&complete_response(response)?))?,
+        };
+        let Roles { weights, frequency, offset } = &options.roles;
+        let settings = ModelSettings {
+            weights: array_of("weights", weights.as_ref())?,
+            frequency: array_of("frequency", frequency.as_ref())?,
+            offset: array_of("offset", offset.as_ref())?,
+            ..options.settings(family, intercept)
+        };
+        let coded = Coded {
+            core: riata_core::Model::new(design, response, settings)?,
+            origin: Origin::of_arrays(event.as_deref()),
+        };
+        Ok(Self { frame: None, unpenalised: coded.clone(), penalised: coded })
+    }
+
+    /// This model, with an observer that hears of progress and can stop its computations.
+    pub fn observed(mut self, observer: Arc<dyn Observer>) -> Self {
+        for coded in [&mut self.unpenalised, &mut self.penalised] {
+            coded.core = coded.core.observed(observer.clone());
+        }
+        self
+    }
+
+    /// The number of rows in use.
+    pub fn rows(&self) -> usize {
+        self.unpenalised.core.design().rows()
+    }
+
+    /// The formula, and the rows left out.
+    pub fn origin(&self) -> &Origin {
+        &self.unpenalised.origin
+    }
+
+    /// The data in the coding for a question with or without a penalty.
+    pub(crate) fn coded(&self, is_penalised: bool) -> &Coded {
+        if is_penalised { &self.penalised } else { &self.unpenalised }
+    }
+}
+
+impl ModelOptions {
+    fn settings(&self, family: Family, intercept: bool) -> ModelSettings {
+        ModelSettings { family, intercept, standardize: self.standardize, ..ModelSettings::default() }
+    }
+}
+
+/// The values of a per-row option, where there is no table for it to name a column of.
+pub(crate) fn array_of(role: &str, given: Option<&PerRow>) -> Result<Option<Buffer<f64>>> {
+    match given {
+        Some(PerRow::Column(name)) => Err(no_table(role, name)),
+        Some(PerRow::Values(values)) => Ok(Some(values.clone())),
+        None => Ok(None),
+    }
+}
+
+fn no_table(role: &str, name: &str) -> Error {
+    Error::Model(format!("`{role}` names the column {}, but the data are arrays; give one value a row", quote(name)))
+}
+
+/// The frame of a single column, through which arrays get the rules that tables have for labels.
+fn frame_of(formula: &str, name: &str, column: Column) -> Result<Frame> {
+    on_threads(|| Frame::new(&formula.parse()?, &Table::new([(name, column)])?, &Roles::default()))
+}
+
+fn complete_response(labels: Column) -> Result<Frame> {
+    match labels.missing_rows().first() {
+        Some(row) => Err(Error::Data(format!("the response is missing in row {row} (counting from 0); drop that row"))),
+        None => frame_of("y ~ 1", "y", labels),
+    }
+}
+
+/// The core counts the rows that it was given, but a user looks for a table's row or a file's line.
+fn place_in_table(error: Error, frame: &Frame) -> Error {
+    let relocate = |message: &str| {
+        let (start, end) = message.split_once(" (counting from 0)")?;
+        let (start, row) = start.rsplit_once("row ")?;
+        let row = row.parse().ok().filter(|&row| row < frame.rows())?;
+        Some(format!("{start}{}{end}", frame.locate(row)))
+    };
+    match error {
+        Error::Data(message) => Error::Data(relocate(&message).unwrap_or(message)),
+        other => other,
+    }
+}

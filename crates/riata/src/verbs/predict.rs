@@ -1,0 +1,63 @@
+//! Predictions for new rows.
+
+use riata_core::{Design, Error, Result, Scale, on_threads};
+
+use crate::Fit;
+use crate::formula::{Encoded, PerRow, Unseen};
+use crate::model::array_of;
+use crate::table::Table;
+
+/// Rows to predict.
+#[derive(Clone, Copy, Debug)]
+pub enum NewRows<'a> {
+    /// A table with the columns that the formula uses or, after a fit to arrays, with the columns of `names`.
+    Table(&'a Table),
+    /// The columns of `names`, in that order. Every value must be finite.
+    Arrays(&'a Design),
+}
+
+impl<'a> From<&'a Table> for NewRows<'a> {
+    fn from(table: &'a Table) -> Self {
+        Self::Table(table)
+    }
+}
+
+impl<'a> From<&'a Design> for NewRows<'a> {
+    fn from(design: &'a Design) -> Self {
+        Self::Arrays(design)
+    }
+}
+
+/// The options of [`Fit::predict`].
+#[derive(Clone, Debug, Default)]
+pub struct PredictOptions {
+    /// The new rows' offset. A fit that had one needs it, unless the new table supplies it.
+    pub offset: Option<PerRow>,
+    /// The mean response, or the linear predictor.
+    pub scale: Scale,
+    /// What to do with a level that the fit never saw.
+    pub unseen: Unseen,
+}
+
+impl Fit {
+    /// One prediction for each new row, in order, with NaN where a table's row has a missing input.
+    pub fn predict<'a>(&self, new: impl Into<NewRows<'a>>, options: &PredictOptions) -> Result<Vec<f64>> {
+        let offset = options.offset.as_ref();
+        if offset.is_some() && !self.has_offset {
+            return Err(Error::Data("the fit had no offset; leave `offset` out".into()));
+        }
+        let Encoded { design, offset, missing } = match new.into() {
+            NewRows::Table(table) => on_threads(|| self.origin().encode(table, &self.names, options.unseen, offset))?,
+            NewRows::Arrays(design) => {
+                Encoded { design: design.clone(), offset: array_of("offset", offset)?, missing: Vec::new() }
+            }
+        };
+        let offset = offset.as_deref();
+        if let Some((row, value)) = offset.into_iter().flatten().enumerate().find(|(_, value)| !value.is_finite()) {
+            return Err(Error::Data(format!("`offset` is {value} in row {row} (counting from 0); make it finite")));
+        }
+        let mut predictions = riata_core::Fit::predict(self, &design, offset, options.scale)?;
+        predictions.iter_mut().zip(missing).filter(|(_, missing)| *missing).for_each(|(value, _)| *value = f64::NAN);
+        Ok(predictions)
+    }
+}
