@@ -1,0 +1,94 @@
+//! Any result, with its fields as immutable Python values.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyAttributeError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyMappingProxy, PyTuple};
+use riata::{Coefficients, Field};
+
+use crate::calls::detached;
+
+/// With more columns than this, a matrix of coefficients is sparse.
+const WIDEST_DENSE: usize = 1000;
+
+#[pyclass(frozen, module = "riata._native")]
+pub struct Answer(Arc<dyn riata::Answer>);
+
+impl Answer {
+    /// The answer to `question`, which runs without the GIL.
+    pub fn to<T: riata::Answer>(py: Python<'_>, question: impl FnOnce() -> riata::Result<T> + Send) -> PyResult<Self> {
+        detached(py, question).map(|answer| Self(Arc::new(answer)))
+    }
+
+    /// The result itself, for what only its kind can do.
+    pub fn get<T: riata::Answer>(&self) -> PyResult<&T> {
+        let any: &dyn Any = &*self.0;
+        any.downcast_ref().ok_or_else(|| PyTypeError::new_err("this is another kind of result"))
+    }
+}
+
+#[pymethods]
+impl Answer {
+    fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        let field = self.0.fields().into_iter().find(|(known, _)| *known == name);
+        value(py, field.ok_or_else(|| PyAttributeError::new_err(format!("this result has no `{name}`")))?.1)
+    }
+
+    fn summary(&self, rows: usize) -> String {
+        self.0.summary(rows)
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+}
+
+fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> {
+    match field {
+        Field::Absent => Ok(py.None().into_bound(py)),
+        Field::Flag(flag) => flag.into_bound_py_any(py),
+        Field::Count(count) => count.into_bound_py_any(py),
+        Field::Number(number) => number.into_bound_py_any(py),
+        Field::Text(text) => text.into_bound_py_any(py),
+        Field::Numbers(numbers) => Ok(read_only(py, numbers.to_vec()).into_any()),
+        Field::Names(names) => PyTuple::new(py, names.iter())?.into_bound_py_any(py),
+        Field::Coefficients(coefs) if coefs.width > WIDEST_DENSE => sparse(py, coefs),
+        Field::Coefficients(coefs) => dense(py, coefs),
+        Field::List(fields) => {
+            let values = fields.into_iter().map(|field| value(py, field)).collect::<PyResult<Vec<_>>>()?;
+            PyTuple::new(py, values)?.into_bound_py_any(py)
+        }
+        Field::Map(entries) => {
+            let map = PyDict::new(py);
+            entries.into_iter().try_for_each(|(name, field)| map.set_item(name, value(py, field)?))?;
+            PyMappingProxy::new(py, map.as_mapping()).into_bound_py_any(py)
+        }
+        Field::Answer(answer) => Answer(answer).into_bound_py_any(py),
+    }
+}
+
+fn read_only<T: Element>(py: Python<'_>, values: Vec<T>) -> Bound<'_, PyArray1<T>> {
+    let array = values.into_pyarray(py);
+    array.readwrite().make_nonwriteable();
+    array
+}
+
+fn dense<'py>(py: Python<'py>, coefs: &Coefficients) -> PyResult<Bound<'py, PyAny>> {
+    let rows = coefs.starts.len() - 1;
+    let mut values = vec![0.0; rows * coefs.width];
+    for (row, ends) in coefs.starts.windows(2).enumerate() {
+        (ends[0]..ends[1]).for_each(|at| values[row * coefs.width + coefs.columns[at] as usize] = coefs.values[at]);
+    }
+    read_only(py, values).reshape([rows, coefs.width]).map(Bound::into_any)
+}
+
+fn sparse<'py>(py: Python<'py>, coefs: &Coefficients) -> PyResult<Bound<'py, PyAny>> {
+    let starts = coefs.starts.iter().map(|&start| i32::try_from(start)).collect::<Result<_, _>>()?;
+    let columns = coefs.columns.iter().map(|&column| i32::try_from(column)).collect::<Result<_, _>>()?;
+    let parts = (read_only(py, coefs.values.clone()), read_only::<i32>(py, columns), read_only::<i32>(py, starts));
+    py.import("scipy.sparse")?.call_method1("csr_array", (parts, (coefs.starts.len() - 1, coefs.width)))
+}

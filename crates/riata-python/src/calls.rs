@@ -1,0 +1,43 @@
+//! Calls into riata: without the GIL, stopped by Ctrl-C, and with its errors as exceptions.
+
+use std::ops::ControlFlow;
+
+use pyo3::create_exception;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use riata::{Error, Observer, Word};
+
+create_exception!(riata, DataError, PyValueError, "The data cannot be used as given.");
+create_exception!(riata, ModelError, PyValueError, "The settings are out of range, or do not suit the model.");
+create_exception!(riata, ConvergenceError, PyRuntimeError, "A solver missed its tolerance.");
+
+pub fn exception(error: Error) -> PyErr {
+    match error {
+        Error::Data(message) => DataError::new_err(message),
+        Error::Model(message) => ModelError::new_err(message),
+        Error::Convergence(message) => ConvergenceError::new_err(message),
+        Error::Interrupted => Python::attach(PyErr::take).unwrap_or_else(|| PyKeyboardInterrupt::new_err(())),
+    }
+}
+
+/// Runs `job` while other Python threads go on.
+pub fn detached<T: Send>(py: Python<'_>, job: impl FnOnce() -> riata::Result<T> + Send) -> PyResult<T> {
+    py.detach(job).map_err(exception)
+}
+
+/// The meaning of an option's word.
+pub fn word<W: Word>(text: &str) -> PyResult<W> {
+    W::from_word(text).map_err(exception)
+}
+
+/// Runs Python's signal handlers. What one raises stays with the calling thread until [`exception`] takes it.
+pub struct Signals;
+
+impl Observer for Signals {
+    fn observe(&self, _done: usize, _total: usize) -> ControlFlow<()> {
+        match Python::try_attach(|py| py.check_signals().map_err(|raised| raised.restore(py))) {
+            Some(Ok(())) => ControlFlow::Continue(()),
+            Some(Err(())) | None => ControlFlow::Break(()),
+        }
+    }
+}

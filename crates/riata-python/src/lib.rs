@@ -1,0 +1,42 @@
+//! `riata._native`: from Python's arrays and tables to calls. The package in `python/riata` is its only user.
+
+mod answer;
+mod arrays;
+mod calls;
+mod model;
+mod tables;
+mod verbs;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `riata` command and returns its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| riata_cli::run(arguments))
+}
+
+#[pyfunction]
+fn set_threads(threads: u16) {
+    riata::set_threads(threads.into());
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("SUMMARY_ROWS", riata::SUMMARY_ROWS)?;
+    module.add("DataError", py.get_type::<calls::DataError>())?;
+    module.add("ModelError", py.get_type::<calls::ModelError>())?;
+    module.add("ConvergenceError", py.get_type::<calls::ConvergenceError>())?;
+    module.add_class::<answer::Answer>()?;
+    module.add_class::<arrays::Design>()?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<model::ModelOptions>()?;
+    module.add_class::<tables::Column>()?;
+    module.add_class::<tables::Table>()?;
+    module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    verbs::register(module)
+}

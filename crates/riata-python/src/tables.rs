@@ -1,0 +1,99 @@
+//! Tables from columns, Arrow streams and files.
+
+use std::path::PathBuf;
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use riata::on_threads;
+use riata::table::arrow_array::ffi_stream::ArrowArrayStreamReader;
+use riata::table::{self, CsvOptions};
+
+use crate::arrays::Array;
+use crate::calls::{DataError, detached, exception};
+
+/// Each row's position among some levels; a negative one is a missing value.
+type Codes<'py> = PyReadonlyArray1<'py, i64>;
+
+fn decode<'a, T>(codes: &'a [i64], levels: &'a [T]) -> impl Iterator<Item = Option<&'a T>> {
+    codes.iter().map(|&code| levels.get(usize::try_from(code).ok()?))
+}
+
+fn labels<'a>(codes: &'a [i64], levels: &'a [String]) -> impl Iterator<Item = Option<&'a str>> {
+    decode(codes, levels).map(|level| level.map(String::as_str))
+}
+
+#[pyclass(frozen, module = "riata._native")]
+pub struct Column(pub table::Column);
+
+#[pymethods]
+impl Column {
+    #[staticmethod]
+    fn numbers(values: Array<'_, f64>) -> PyResult<Self> {
+        Ok(Self(table::Column::numbers(values.buffer()?)))
+    }
+
+    #[staticmethod]
+    fn booleans(codes: Codes<'_>, levels: Vec<bool>) -> PyResult<Self> {
+        Ok(Self(table::Column::booleans(decode(codes.as_slice()?, &levels).map(|level| level.copied()))))
+    }
+
+    #[staticmethod]
+    fn text(codes: Codes<'_>, levels: Vec<String>) -> PyResult<Self> {
+        Ok(Self(table::Column::text(labels(codes.as_slice()?, &levels))))
+    }
+
+    #[staticmethod]
+    fn categorical(codes: Codes<'_>, levels: Vec<String>) -> PyResult<Self> {
+        table::Column::categorical(&levels, labels(codes.as_slice()?, &levels)).map(Self).map_err(exception)
+    }
+
+    #[staticmethod]
+    fn unusable(rows: usize, reason: String) -> Self {
+        Self(table::Column::unusable(rows, reason))
+    }
+}
+
+/// Named columns, ready for a model or a prediction.
+#[pyclass(frozen, module = "riata")]
+pub struct Table(pub table::Table);
+
+#[pymethods]
+impl Table {
+    #[staticmethod]
+    fn from_columns(columns: Vec<(String, Bound<'_, Column>)>) -> PyResult<Self> {
+        let columns = columns.into_iter().map(|(name, column)| (name, column.get().0.clone()));
+        table::Table::new(columns).map(Self).map_err(exception)
+    }
+
+    #[staticmethod]
+    fn from_arrow(py: Python<'_>, stream: &Bound<'_, PyCapsule>) -> PyResult<Self> {
+        let stream = stream.pointer_checked(Some(c"arrow_array_stream"))?;
+        // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which a consumer may move out of it.
+        let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.as_ptr().cast()) };
+        let reader = reader.map_err(|error| DataError::new_err(format!("the Arrow data is not a table: {error}")))?;
+        detached(py, || on_threads(|| table::Table::from_arrow_stream(reader))).map(Self)
+    }
+
+    #[staticmethod]
+    fn read_csv(
+        py: Python<'_>,
+        path: PathBuf,
+        delimiter: Option<char>,
+        decimal: Option<&str>,
+        encoding: Option<String>,
+        missing: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let decimal = decimal.map(str::parse).transpose().map_err(exception)?;
+        let options = CsvOptions { delimiter, decimal, encoding, missing };
+        detached(py, || on_threads(|| table::Table::read_csv(path, &options))).map(Self)
+    }
+
+    fn column(&self, name: &str) -> PyResult<Column> {
+        self.0.column(name).cloned().map(Column).map_err(exception)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<riata.Table: {} rows, {} columns>", self.0.rows(), self.0.names().len())
+    }
+}

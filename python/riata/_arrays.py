@@ -1,0 +1,75 @@
+"""From whatever holds numbers to the contiguous arrays that the engine reads."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riata._native import DataError, Design
+
+Floats: TypeAlias = NDArray[np.float64]
+Array: TypeAlias = tuple[NDArray[Any], bool]
+"""A contiguous array, and whether its memory is the caller's, who might change it."""
+
+
+def is_instance(value: object, module: str, *classes: str) -> bool:
+    """Like `isinstance`, without importing `module`: if nobody has, `value` cannot be one of its objects."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
+
+
+def as_array(values: Any, what: str) -> NDArray[Any]:
+    """`values` as a NumPy array, with masked values as NaN or None."""
+    if type(values) is np.ndarray:
+        return values
+    if is_instance(values, "numpy.ma", "MaskedArray") and np.ma.is_masked(values):
+        return np.where(values.mask, np.array(np.nan if values.dtype.kind in "iuf" else None), values.data)
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise DataError(f"{what} is not an array: {error}") from None
+
+
+def contiguous(array: NDArray[Any], dtype: type[np.generic]) -> Array:
+    """`array` itself if the engine can read it in place, or else a copy."""
+    if array.dtype == dtype and array.flags.forc and array.flags.aligned:
+        return array, True
+    return array.astype(dtype), False
+
+
+def floats(values: Any, what: str) -> Array:
+    """Real numbers of any type and layout as float64."""
+    array = as_array(values, what)
+    if array.dtype.kind not in "biufO":
+        raise DataError(f"{what} must hold real numbers, but its type is {array.dtype}; convert it")
+    try:
+        return contiguous(array, np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise DataError(f"{what} must hold real numbers: {error}") from None
+
+
+def flat(array: NDArray[Any], what: str) -> NDArray[Any]:
+    """A vector, or the single column of a matrix."""
+    if array.ndim == 1:
+        return array
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    raise DataError(f"{what} has the shape {array.shape}; give one value a row")
+
+
+def design(matrix: Any, what: str) -> Design:
+    """A dense or sparse matrix, which is copied only if the engine cannot read it in place."""
+    is_sparse = type(matrix) is not np.ndarray and is_instance(matrix, "scipy.sparse", "sparray", "spmatrix")
+    if not is_sparse:
+        matrix, is_the_callers = floats(matrix, what)
+    if matrix.ndim != 2:
+        raise DataError(f"{what} has the shape {matrix.shape}; make it rows × columns, for example with `reshape`")
+    if not is_sparse:
+        return Design.dense((matrix, is_the_callers), matrix.shape)
+    compressed = matrix if matrix.format in ("csc", "csr") else matrix.tocsc()
+    starts, indices = (
+        contiguous(part, np.int32 if part.dtype == np.int32 else np.int64)
+        for part in (compressed.indptr, compressed.indices)
+    )
+    return Design.sparse(starts, indices, floats(compressed.data, what), matrix.shape, compressed.format == "csr")

@@ -1,0 +1,120 @@
+"""Data and a likelihood."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, Literal, Self, TypeAlias
+
+from riata import _native
+from riata._arrays import design
+from riata._cv import CvVerb
+from riata._fit import FitVerb
+from riata._options import PerRow, per_row
+from riata._path import PathVerb
+from riata._tables import column, header, label, table
+
+Standardize: TypeAlias = bool | Literal["continuous"]
+Coding: TypeAlias = Literal["auto", "treatment", "full"]
+
+
+class Model(FitVerb, PathVerb, CvVerb):
+    """Data and a likelihood, checked once. Each method asks a question and returns an immutable result.
+
+    Args:
+        formula: An R formula, such as `"price ~ . - id"`. Rows with a missing value in a used column are left out.
+        data: A pandas, Polars or Arrow table, a dict of columns, or the path of a CSV file.
+        family: `"gaussian"`, `"binomial"`, `"poisson"`, `"gamma"` or `"negative_binomial"`.
+        link: By default the family's usual one. A binomial's is `"logit"`, `"probit"` or `"cloglog"`.
+        event: The value of a binomial response that counts as 1.
+        theta: The shape of a negative binomial; by default it is estimated.
+        weights: Prior weights, which divide a row's variance: an array, or a column's name.
+        frequency: How many times each row occurs.
+        offset: A known part of the linear predictor.
+        standardize: Whether penalties apply per standard deviation of each column. A factor's indicators are never
+            scaled, and with `"continuous"` no two-valued column is. Results are always in the data's own units.
+        coding: Which levels of a factor get a column: all (`"full"`), all but the first (`"treatment"`), or all only
+            under a penalty (`"auto"`).
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        *,
+        family: str = "gaussian",
+        link: str | None = None,
+        event: str | float | None = None,
+        theta: float | None = None,
+        weights: PerRow = None,
+        frequency: PerRow = None,
+        offset: PerRow = None,
+        standardize: Standardize = True,
+        coding: Coding = "auto",
+    ) -> None:
+        if not isinstance(formula, str):
+            raise _native.ModelError('the formula must be text such as "y ~ ."; for arrays, use `Model.from_arrays`')
+        options = _options(family, link, event, theta, weights, frequency, offset, standardize, coding)
+        self._model = _native.Model.from_table(formula, table(data), options)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        names: Iterable[str] | None = None,
+        intercept: bool = True,
+        family: str = "gaussian",
+        link: str | None = None,
+        event: str | float | None = None,
+        theta: float | None = None,
+        weights: PerRow = None,
+        frequency: PerRow = None,
+        offset: PerRow = None,
+        standardize: Standardize = True,
+        coding: Coding = "auto",
+    ) -> Self:
+        """A model of `y` on the columns of `X`, which is a NumPy or SciPy sparse matrix of finite numbers.
+
+        `names` are by default a frame's own, or else `x0`, `x1`, …. The other keywords are as for `Model`.
+
+        Large contiguous float64 and CSC inputs are borrowed, not copied. If one is changed later, the model's next
+        question is a `DataError`.
+        """
+        options = _options(family, link, event, theta, weights, frequency, offset, standardize, coding)
+        names = header(X) if names is None else [str(name) for name in names]
+        model = cls.__new__(cls)
+        model._model = _native.Model.from_arrays(design(X, "`X`"), column(y, "`y`"), names, intercept, options)
+        return model
+
+    @property
+    def dropped_rows(self) -> Mapping[str, int]:
+        """For each column with missing values, how many rows they cost."""
+        return MappingProxyType(dict(self._model.dropped_rows))
+
+    def __repr__(self) -> str:
+        source = "arrays" if self._model.formula is None else repr(self._model.formula)
+        return f"<riata.Model: {source}, {self._model.rows} rows>"
+
+
+def _options(
+    family: str,
+    link: str | None,
+    event: object,
+    theta: float | None,
+    weights: PerRow,
+    frequency: PerRow,
+    offset: PerRow,
+    standardize: Standardize,
+    coding: Coding,
+) -> _native.ModelOptions:
+    return _native.ModelOptions(
+        family,
+        link,
+        None if event is None else label(event),
+        theta,
+        per_row(weights, "weights"),
+        per_row(frequency, "frequency"),
+        per_row(offset, "offset"),
+        label(standardize),
+        coding,
+    )

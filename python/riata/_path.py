@@ -1,0 +1,56 @@
+"""Fits along a sequence of penalties."""
+
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from riata import _native
+from riata._arrays import Floats
+from riata._fit import Fit
+from riata._options import ByColumn, numbers, per_column
+from riata._result import Attribute, Result
+
+if TYPE_CHECKING:
+    import numpy as np
+    from scipy.sparse import csr_array
+
+
+class Path(Result):
+    """Solutions at descending alphas."""
+
+    names = Attribute[tuple[str, ...]]("The columns.")
+    l1_ratio = Attribute[float]("The lasso's share of the penalty.")
+    alphas = Attribute[Floats]("The strengths of the penalty, in descending order.")
+    coefs: "Attribute[Floats | csr_array[np.float64]]" = Attribute(
+        "Alphas × columns: a NumPy array or, with more than 1,000 columns, a SciPy `csr_array`."
+    )
+    intercepts = Attribute[Floats]("The intercept at each alpha.")
+    deviances = Attribute[Floats]("The deviance at each alpha.")
+    null_deviance = Attribute[float]("The deviance with no columns.")
+    optimality = Attribute[Floats]("The certificate at each alpha.")
+
+    def at(self, alpha: float) -> Fit:
+        """The fit at any alpha, on the path or not. It is solved, never interpolated."""
+        return Fit(_native.path_at(self._answer, alpha))
+
+
+class PathVerb:
+    """Gives `Model` its `path`."""
+
+    _model: _native.Model
+
+    def path(
+        self,
+        l1_ratio: float = 1.0,
+        alphas: ArrayLike | None = None,
+        *,
+        penalty_factor: ByColumn = None,
+        lower: ByColumn = None,
+        upper: ByColumn = None,
+    ) -> Path:
+        """Solves every alpha of a path, each to an optimality of 1e-4.
+
+        `alphas` are by default 100 that span the useful range. The other arguments are as for `fit`.
+        """
+        grid = None if alphas is None else numbers(alphas, "alphas")
+        return Path(_native.path(self._model, l1_ratio, grid, per_column(penalty_factor, lower, upper)))

@@ -1,0 +1,62 @@
+"""What all results share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, NoReturn, Self, TypeVar, overload
+
+from riata._native import SUMMARY_ROWS, Answer
+from riata._options import whole_number
+
+T = TypeVar("T")
+
+
+class Attribute(Generic[T]):
+    """A field of the engine's answer, fetched when it is first read."""
+
+    def __init__(self, doc: str, convert: Callable[[Any], T] = lambda value: value) -> None:
+        self.__doc__ = doc
+        self._convert = convert
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, result: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, result: "Result", owner: type) -> T: ...
+    def __get__(self, result: "Result | None", owner: type) -> Self | T:
+        if result is None:
+            return self
+        value = result.__dict__[self._name] = self._convert(result._answer.field(self._name))
+        return value
+
+
+class Result:
+    """The immutable answer to a question. Its arrays are read-only."""
+
+    _answer: Answer
+
+    formula = Attribute[str | None]("The model's formula; None for arrays.")
+    family = Attribute[str]("The distribution of the response.")
+    link = Attribute[str]("The link.")
+    event = Attribute[str | None]("The label of a binomial response that counts as 1, unless it was 0 and 1 already.")
+    dropped_rows = Attribute[Mapping[str, int]]("For each column with missing values, how many rows they cost.")
+
+    def __init__(self, answer: Answer) -> None:
+        self.__dict__["_answer"] = answer
+
+    def summary(self, rows: int = SUMMARY_ROWS) -> str:
+        """Readable text, whose longest table has at most about `rows` rows."""
+        return self._answer.summary(whole_number(rows, "rows"))
+
+    def to_json(self) -> str:
+        """The attributes as the JSON object that the command line prints."""
+        return self._answer.to_json()
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
