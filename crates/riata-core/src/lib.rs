@@ -12,6 +12,7 @@
 //! ```
 
 mod design;
+mod diagnose;
 mod error;
 mod family;
 mod fit;
@@ -24,6 +25,7 @@ mod select;
 mod threads;
 
 pub use design::{Buffer, Design, Indices, Names, Order, Standardize, Term};
+pub use diagnose::separation::{Separation, SeparationKind};
 pub use error::{Error, Result};
 pub use family::{Family, Link};
 pub use fit::{Fit, FitSettings, Scale};

@@ -26,7 +26,7 @@ mod unpenalised;
 pub(crate) use newton::Point;
 pub(crate) use optimizer::{Optimizer, prefers_sums};
 pub use penalty::PerColumn;
-pub(crate) use sample::{RowState, Sample};
+pub(crate) use sample::{Evaluation, RowState, Sample};
 use serde::{Deserialize, Serialize};
 pub(crate) use summed::Sums;
 pub(crate) use unpenalised::Unpenalised;

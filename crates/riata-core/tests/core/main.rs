@@ -4,4 +4,6 @@ mod cross_validation;
 mod glm_paths;
 mod input;
 mod penalised;
+mod separation;
+mod separation_exact;
 mod support;

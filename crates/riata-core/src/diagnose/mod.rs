@@ -1,0 +1,3 @@
+//! Questions about the data that come before any fit.
+
+pub(crate) mod separation;

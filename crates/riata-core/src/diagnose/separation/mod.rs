@@ -1,0 +1,192 @@
+//! Separation: directions along which the likelihood keeps rising, so that it has no maximum.
+//!
+//! A separating direction `d` has `side·xᵀd ≥ 0` on rows with a side, `xᵀd = 0` on the others, and moves some row
+//! (Albert and Anderson 1984). Every answer rests on a certificate: a direction, or weights under which rows cancel.
+
+mod certificate;
+mod divergence;
+mod pool;
+mod projection;
+mod report;
+mod rows;
+mod search;
+mod solitary;
+mod span;
+
+#[allow(unused_imports)]
+pub(crate) use certificate::proves_overlap;
+use divergence::{Cone, coordinate_noise};
+pub use report::{Separation, SeparationKind};
+use rows::SignedRows;
+use search::Search;
+use span::{ROUNDING, TIE};
+
+use crate::model::Data;
+use crate::threads::Watch;
+use crate::{Model, Result};
+
+const INTERCEPT: &str = "Intercept";
+
+/// How much [`find`] works out.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Detail {
+    /// The kind, the rows and the direction. No coefficient is listed as infinite or solitary.
+    #[allow(dead_code)]
+    Direction,
+    Everything,
+}
+
+/// Separation, with what a fit needs besides.
+pub(crate) struct Separated {
+    pub separation: Separation,
+    /// Whether each row is separated.
+    pub mask: Vec<bool>,
+    /// `separation.infinite` for every column of the design, with `None` where the coefficient is finite.
+    pub signs: Vec<Option<i8>>,
+    pub intercept_sign: Option<i8>,
+}
+
+impl Model {
+    /// Whether some direction of the coefficients predicts some outcomes, or zero counts, exactly, and which maximum
+    /// likelihood estimates are then infinite. Gaussian and gamma models have no separation.
+    pub fn separation(&self) -> Result<Separation> {
+        self.answer(20, |data, watch| {
+            let columns: Vec<usize> = (0..data.columns()).collect();
+            let found = find(data, &columns, &[], Detail::Everything, watch)?;
+            Ok(found.map_or_else(|| no_separation(data), |found| found.separation))
+        })
+    }
+}
+
+/// Looks for separation by `columns` and the intercept. `restrictions` lists those of them whose part of the direction
+/// may have only one sign, each with that sign: +1 under a lower bound alone, −1 under an upper bound alone.
+pub(crate) fn find(
+    data: &Data,
+    columns: &[usize],
+    restrictions: &[(usize, f64)],
+    detail: Detail,
+    watch: &Watch,
+) -> Result<Option<Separated>> {
+    let sides = rows::sides(data);
+    if sides.iter().flatten().all(|side| *side == 0) {
+        return Ok(None);
+    }
+    let mut allowed = vec![0.0; data.columns()];
+    restrictions.iter().for_each(|&(column, sign)| allowed[column] = sign);
+    let question = Question { data, sides: &sides, allowed: &allowed, detail, watch };
+    let Some(mut found) = question.answer(columns, None)? else { return Ok(None) };
+    if detail == Detail::Everything {
+        let names = data.design.names();
+        let slopes =
+            found.signs.iter().enumerate().filter_map(|(j, sign)| sign.map(|sign| (names.get(j).into(), sign)));
+        let intercept = found.intercept_sign.map(|sign| (INTERCEPT.to_owned(), sign));
+        found.separation.infinite = intercept.into_iter().chain(slopes).collect();
+        let solitary = solitary::solitary(data, columns, &sides, watch)?.into_iter();
+        let solitary = solitary.filter(|&(column, sign)| sign * allowed[column] >= 0.0);
+        found.separation.solitary = solitary.map(|(column, _)| names.get(column).into()).collect();
+    }
+    Ok(Some(found))
+}
+
+fn no_separation(data: &Data) -> Separation {
+    Separation {
+        kind: SeparationKind::None,
+        family: data.family(),
+        names: data.design.names().clone(),
+        direction: vec![0.0; data.columns()],
+        direction_intercept: 0.0,
+        infinite: Vec::new(),
+        solitary: Vec::new(),
+        separated_rows: 0,
+        rows: data.observations as u64,
+    }
+}
+
+struct Question<'a> {
+    data: &'a Data,
+    sides: &'a [Option<i8>],
+    /// For every column, the only sign that it may take, or zero.
+    allowed: &'a [f64],
+    detail: Detail,
+    watch: &'a Watch,
+}
+
+impl Question<'_> {
+    /// With `to_match`, there is an answer only if it has those separated rows, moving in that many ways.
+    fn answer(&self, columns: &[usize], to_match: Option<(&[bool], usize)>) -> Result<Option<Separated>> {
+        let rows = SignedRows::new(self.data, columns, self.sides);
+        if rows.coordinates == 0 {
+            return Ok(None);
+        }
+        let allowed = rows.columns.iter().map(|&column| self.allowed[column]).enumerate();
+        let search = Search::run(&rows, &allowed.filter(|(_, sign)| *sign != 0.0).collect::<Vec<_>>(), self.watch)?;
+        let Some(mut found) = self.describe(&search) else { return Ok(None) };
+        if self.detail == Detail::Direction {
+            return Ok(Some(found));
+        }
+        let cone = Cone::new(search, self.watch)?;
+        let this = (&found.mask[..], cone.dimension());
+        if to_match.is_some_and(|wanted| wanted != this) {
+            return Ok(None);
+        }
+        if cone.dependent.contains(&true) {
+            // A dependency would spread the divergence to columns that are not needed for it.
+            let steady = steady_columns(cone.search());
+            let idle = |column: usize| self.allowed[column] != 0.0 && found.separation.direction[column] == 0.0;
+            let unbound = rows.columns.iter().zip(&cone.dependent).filter(|(j, dependent)| !(**dependent && idle(**j)));
+            for fewer in [steady, unbound.map(|(column, _)| *column).collect()] {
+                if fewer.len() < rows.columns.len()
+                    && let Some(simpler) = self.answer(&fewer, Some(this))?
+                {
+                    return Ok(Some(simpler));
+                }
+            }
+        }
+        let signs = cone.signs(self.watch)?;
+        rows.columns.iter().zip(&signs).for_each(|(&column, &sign)| found.signs[column] = sign);
+        found.intercept_sign = signs.get(rows.columns.len()).copied().flatten();
+        Ok(Some(found))
+    }
+
+    /// The rows and the direction, in the data's units and with rounding set to zero.
+    fn describe(&self, search: &Search<'_>) -> Option<Separated> {
+        let (data, rows, (direction, margin)) = (self.data, search.rows, search.direction.as_ref()?);
+        let (mask, mut separation) = (search.separated(), no_separation(data));
+        let repeats = (0..data.rows()).filter(|&row| mask[row]).map(|row| data.repeats(row));
+        separation.separated_rows = repeats.sum::<f64>() as u64;
+        let complete = mask.iter().zip(self.sides).all(|(separated, side)| *separated || side.is_none());
+        separation.kind = if complete { SeparationKind::Complete } else { SeparationKind::QuasiComplete };
+
+        let noise = coordinate_noise(&search.pool.span);
+        let rounding = |slot: usize| (TIE + noise[slot]).min(0.01 * margin);
+        let slots = rows.columns.len();
+        let mut intercept = direction.get(slots).map_or((0.0, 0.0), |part| (*part, rounding(slots)));
+        for (slot, &column) in rows.columns.iter().enumerate() {
+            if direction[slot].abs() > rounding(slot) && direction[slot] * self.allowed[column] >= 0.0 {
+                let (centre, factor) = rows.unit(slot);
+                separation.direction[column] = direction[slot] * factor;
+                intercept.0 -= centre * separation.direction[column];
+                intercept.1 += (centre * factor).abs() * (ROUNDING + noise[slot]);
+            }
+        }
+        if intercept.0.abs() > intercept.1.min(0.01 * margin) {
+            separation.direction_intercept = intercept.0;
+        }
+        Some(Separated { separation, mask, signs: vec![None; data.columns()], intercept_sign: None })
+    }
+}
+
+/// The columns that are the same in all overlapping rows, or zero there if there is no intercept.
+fn steady_columns(search: &Search<'_>) -> Vec<usize> {
+    let (columns, (basis, errors)) = (&search.rows.columns, search.pool.span.since(0));
+    let mut constant: Vec<f64> = basis.row_iter().skip(columns.len()).flat_map(|row| row.iter().copied()).collect();
+    span::rescale(&mut constant, 1.0);
+    let steady = |slot: &usize| {
+        let mut values: Vec<f64> = basis.row(*slot).iter().copied().collect();
+        values.is_empty() || {
+            span::orthogonalise(&constant, &mut values);
+            values.iter().zip(errors).all(|(value, error)| value.abs() <= TIE + error)
+        }
+    };
+    (0..columns.len()).filter(steady).map(|slot| columns[slot]).collect()
+}
