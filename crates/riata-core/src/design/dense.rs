@@ -6,7 +6,7 @@ use faer::{Mat, MatMut};
 
 use super::TILE_ROWS;
 use super::group::{Group, Pick, Rows, Vectors};
-use crate::kernels::{self, Region};
+use crate::kernels::{self, Ahead, Region};
 use crate::threads::pieces;
 
 pub(super) struct DenseGroup<'a> {
@@ -18,6 +18,12 @@ impl<'a> DenseGroup<'a> {
     pub fn new(picked: &[(Pick, &'a [f64])]) -> Self {
         let (picks, columns) = picked.iter().copied().unzip();
         Self { picks, columns }
+    }
+
+    fn add_cross(&self, rows: Range<usize>, ahead: Ahead, vectors: &[&[f64]], out: MatMut<'_, f64>) {
+        let (centres, columns): (Vec<_>, Vec<_>) =
+            self.within(rows).map(|(pick, column)| (pick.centre, column)).unzip();
+        kernels::add_cross_products(out, &columns, Some((&centres, ahead)), vectors, Region::All);
     }
 
     fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (&Pick, &'a [f64])> {
@@ -41,17 +47,15 @@ impl Group for DenseGroup<'_> {
     }
 
     fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]) {
-        for (out, (pick, column)) in out.iter_mut().zip(self.within(rows)) {
-            *out = kernels::centred_dot(column, pick.centre, vector);
-        }
+        // A pass by blocks of rows fetches the next block while this one is in the cache.
+        let ahead = if rows.len() < self.columns[0].len() { Ahead::Rows } else { Ahead::Columns };
+        self.add_cross(rows, ahead, &[vector], faer::ColMut::from_slice_mut(out).as_mat_mut());
     }
 
     fn cross_many(&self, vectors: &Vectors<'_>, mut out: MatMut<'_, f64>) {
-        let centres: Vec<f64> = self.picks.iter().map(|pick| pick.centre).collect();
-        for rows in pieces(0..self.columns[0].len(), 4 * TILE_ROWS) {
-            let columns: Vec<_> = self.within(rows.clone()).map(|(_, column)| column).collect();
+        for rows in pieces(0..self.columns[0].len(), 2 * TILE_ROWS) {
             let vectors: Vec<_> = vectors.columns.iter().map(|vector| &vector[rows.clone()]).collect();
-            kernels::add_cross_products(out.as_mut(), &columns, Some(&centres), &vectors, Region::All);
+            self.add_cross(rows, Ahead::Columns, &vectors, out.as_mut());
         }
     }
 

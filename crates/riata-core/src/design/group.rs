@@ -102,7 +102,7 @@ pub(super) trait Group: Send + Sync {
     /// `out += X·coefficients`
     fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]);
 
-    /// `out = Xᵀ·vector`
+    /// `out = Xᵀ·vector`, into zeros.
     fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]);
 
     /// `out = Xᵀ·vectors` over all rows, into zeros.

@@ -9,8 +9,8 @@ use super::group::{Entry, Group, Rows, Vectors};
 use crate::{kernels, threads};
 
 /// Values in a block of rows that stays in the second-level cache between a product and its transpose.
-const BLOCK_VALUES: usize = 72 * 1024;
-/// A block reads at least this many values a column, or finding them costs more than using them.
+const BLOCK_VALUES: usize = 48 * 1024;
+/// A block reads at least this many values of each scattered column, or finding them costs more than using them.
 const LEAST_VALUES_A_COLUMN: usize = 1600;
 
 pub(crate) struct Selection<'a> {
@@ -37,9 +37,11 @@ impl<'a> Selection<'a> {
 
     /// How many rows a pass should take at a time.
     pub fn block_rows(&self) -> usize {
-        let values = BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns) as f64;
+        let is_dense = 2 * self.cost > self.rows * self.columns;
+        let values =
+            if is_dense { BLOCK_VALUES } else { BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns) } as f64;
         let rows = values * self.rows as f64 / (self.cost + 4 * self.rows).max(1) as f64;
-        (rows as usize).next_multiple_of(8).max(TILE_ROWS)
+        (rows as usize).next_multiple_of(8).max(TILE_ROWS / 2 + 4)
     }
 
     fn work(&self, rows: &Range<usize>) -> usize {

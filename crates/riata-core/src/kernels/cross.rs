@@ -18,63 +18,89 @@ pub enum Region {
     Lower,
 }
 
-/// `out[i, j] += (left[i] − centres[i])·right[j]`, for columns of one length.
+/// What will be read from memory next, and so is fetched meanwhile.
+#[derive(Clone, Copy)]
+pub enum Ahead {
+    /// As many rows again of the same columns.
+    Rows,
+    /// The next columns in the list.
+    Columns,
+}
+
+/// `out[i, j] += left[i]·right[j]`, for columns of one length. Left columns that are read in place, rather than from a
+/// tile, come with their centres.
 #[with_simd(add_cross_products = arch())]
 #[inline(always)]
 pub fn add_cross_products_with<'a, S: Simd>(
     simd: S,
     out: MatMut<'a, f64>,
     left: &'a [&'a [f64]],
-    centres: Option<&'a [f64]>,
+    in_place: Option<(&'a [f64], Ahead)>,
     right: &'a [&'a [f64]],
     region: Region,
 ) {
-    match (S::REGISTER_COUNT >= 32, centres) {
-        (true, None) => sweep::<S, 4, 6, false>(simd, out, left, &[], right, region),
-        (true, Some(centres)) => sweep::<S, 4, 6, true>(simd, out, left, centres, right, region),
-        (false, None) => sweep::<S, 3, 4, false>(simd, out, left, &[], right, region),
-        (false, Some(centres)) => sweep::<S, 2, 4, true>(simd, out, left, centres, right, region),
+    let (centres, ahead) = in_place.unwrap_or((&[], Ahead::Columns));
+    let task = Task { left, centres, right, region, ahead };
+    match (S::REGISTER_COUNT >= 32, in_place.is_some(), right.len()) {
+        (_, true, 1) => task.sweep::<S, 4, 1, true>(simd, out),
+        (true, true, 2 | 3) => task.sweep::<S, 4, 3, true>(simd, out),
+        (true, true, _) => task.sweep::<S, 4, 6, true>(simd, out),
+        (true, false, _) => task.sweep::<S, 4, 6, false>(simd, out),
+        (false, true, _) => task.sweep::<S, 2, 4, true>(simd, out),
+        (false, false, _) => task.sweep::<S, 3, 4, false>(simd, out),
     }
 }
 
-#[inline(always)]
-fn sweep<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
-    simd: S,
-    mut out: MatMut<'_, f64>,
-    left: &[&[f64]],
-    centres: &[f64],
-    right: &[&[f64]],
+struct Task<'a> {
+    left: &'a [&'a [f64]],
+    centres: &'a [f64],
+    right: &'a [&'a [f64]],
     region: Region,
-) {
-    let Some(length) = left.first().map(|column| column.len()) else { return };
-    // Against few columns each left group is used up while it is in the first-level cache.
-    let panel = if right.len() <= 2 * R { L } else { (PANEL_VALUES / length.max(1) / L).max(1) * L };
-    for panel_start in (0..left.len()).step_by(panel) {
-        let panel_end = left.len().min(panel_start + panel);
-        for j in (0..right.len()).step_by(R) {
-            let first = match region {
-                Region::All => panel_start,
-                Region::Lower => panel_start.max(j),
-            };
-            // A group at an edge repeats its last column, and the surplus products are dropped.
-            let mut rights: [&[f64]; R] = [&[]; R];
-            for (r, column) in rights.iter_mut().enumerate() {
-                *column = &right[(j + r).min(right.len() - 1)][..length];
-            }
-            for i in (first..panel_end).step_by(L) {
-                let mut lefts: [&[f64]; L] = [&[]; L];
-                let mut shifts = [simd.splat_f64s(0.0); L];
-                for l in 0..L {
-                    let index = (i + l).min(panel_end - 1);
-                    lefts[l] = &left[index][..length];
-                    if CENTRED {
-                        shifts[l] = simd.splat_f64s(centres[index]);
-                    }
+    ahead: Ahead,
+}
+
+impl Task<'_> {
+    /// Works through blocks of `L` left and `R` right columns, which fill the registers.
+    #[inline(always)]
+    fn sweep<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(self, simd: S, mut out: MatMut<'_, f64>) {
+        let Self { left, centres, right, region, ahead } = self;
+        let Some(length) = left.first().map(|column| column.len()) else { return };
+        // Against few columns each left group is used up while it is in the first-level cache.
+        let panel = if right.len() <= 2 * R { L } else { (PANEL_VALUES / length.max(1) / L).max(1) * L };
+        for panel_start in (0..left.len()).step_by(panel) {
+            let panel_end = left.len().min(panel_start + panel);
+            for j in (0..right.len()).step_by(R) {
+                let first = match region {
+                    Region::All => panel_start,
+                    Region::Lower => panel_start.max(j),
+                };
+                // A group at an edge repeats its last column, and the surplus products are dropped.
+                let mut rights: [&[f64]; R] = [&[]; R];
+                for (r, column) in rights.iter_mut().enumerate() {
+                    *column = &right[(j + r).min(right.len() - 1)][..length];
                 }
-                let products = register_block::<S, L, R, CENTRED>(simd, lefts, shifts, rights, length);
-                for (r, products) in products.iter().enumerate().take(right.len() - j) {
-                    for (l, product) in products.iter().enumerate().take(panel_end - i) {
-                        out[(i + l, j + r)] += product;
+                for i in (first..panel_end).step_by(L) {
+                    let mut lefts: [&[f64]; L] = [&[]; L];
+                    let mut shifts = [simd.splat_f64s(0.0); L];
+                    let mut upcoming = [std::ptr::null(); L];
+                    for l in 0..L {
+                        let index = (i + l).min(panel_end - 1);
+                        lefts[l] = &left[index][..length];
+                        if CENTRED {
+                            shifts[l] = simd.splat_f64s(centres[index]);
+                            upcoming[l] = match ahead {
+                                Ahead::Rows => lefts[l].as_ptr_range().end,
+                                Ahead::Columns => {
+                                    left[(i + l + L * (1 + usize::from(j > 0))).min(left.len() - 1)].as_ptr()
+                                }
+                            };
+                        }
+                    }
+                    let products = register_block::<S, L, R, CENTRED>(simd, (lefts, shifts, upcoming), rights, length);
+                    for (r, products) in products.iter().enumerate().take(right.len() - j) {
+                        for (l, product) in products.iter().enumerate().take(panel_end - i) {
+                            out[(i + l, j + r)] += product;
+                        }
                     }
                 }
             }
@@ -82,12 +108,22 @@ fn sweep<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
     }
 }
 
+/// Asks for memory that will soon be read. The address need not be valid.
+#[inline(always)]
+fn prefetch(address: *const f64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Every column has exactly `length` values.
 #[inline(always)]
 fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
     simd: S,
-    left: [&[f64]; L],
-    centres: [S::f64s; L],
+    (left, centres, upcoming): ([&[f64]; L], [S::f64s; L], [*const f64; L]),
     right: [&[f64]; R],
     length: usize,
 ) -> [[f64; L]; R] {
@@ -111,6 +147,11 @@ fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
     }
     let whole = length / S::F64_LANES;
     for index in 0..whole {
+        if CENTRED {
+            for address in upcoming {
+                prefetch(address.wrapping_add(index * S::F64_LANES));
+            }
+        }
         // SAFETY: every column has `length` values, so `whole` vectors of them; the read assumes no alignment.
         accumulate!(|column| unsafe { column.as_ptr().cast::<S::f64s>().add(index).read_unaligned() });
     }

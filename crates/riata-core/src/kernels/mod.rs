@@ -9,7 +9,7 @@ mod vector;
 
 use std::sync::LazyLock;
 
-pub(crate) use cross::{Region, add_cross_products};
+pub(crate) use cross::{Ahead, Region, add_cross_products};
 pub(crate) use elementary::{Math, RowFunction, map_rows};
 pub(crate) use interleaved::*;
 use pulp::Arch;

@@ -83,20 +83,6 @@ pub fn dot_with<'a, S: Simd>(simd: S, x: &'a [f64], y: &'a [f64]) -> f64 {
     )[0]
 }
 
-/// `Σ (x − centre)·y`
-#[with_simd(centred_dot = arch())]
-#[inline(always)]
-pub fn centred_dot_with<'a, S: Simd>(simd: S, x: &'a [f64], centre: f64, y: &'a [f64]) -> f64 {
-    let centre = simd.splat_f64s(centre);
-    sum_lanes(
-        simd,
-        [x, y],
-        [0.0; 2],
-        #[inline(always)]
-        |[x, y], [sum]| [simd.mul_add_e_f64s(simd.sub_f64s(x, centre), y, sum)],
-    )[0]
-}
-
 /// `Σ w·(x − centre)` and `Σ w·(x − centre)²`
 #[with_simd(deviations = arch())]
 #[inline(always)]

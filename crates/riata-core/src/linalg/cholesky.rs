@@ -62,6 +62,8 @@ impl Cholesky {
         if old > 0 {
             add_product(corner.as_mut(), -1.0, border.transpose(), border.as_ref());
         }
+        // faer divides by a raised pivot but stores the old one, so the diagonal is raised before and after.
+        corner.as_mut().diagonal_mut().column_vector_mut().iter_mut().for_each(|pivot| *pivot = pivot.max(floor));
         let raise = LltRegularization { dynamic_regularization_delta: floor, dynamic_regularization_epsilon: floor };
         let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(count, Par::Seq, Default::default()));
         if cholesky_in_place(corner.as_mut(), raise, Par::Seq, MemStack::new(&mut memory), Default::default()).is_err()
@@ -69,6 +71,11 @@ impl Cholesky {
             // Only an overflow gets here. NaN carries it to the caller's certificate.
             corner.fill(f64::NAN);
         }
+        corner
+            .diagonal_mut()
+            .column_vector_mut()
+            .iter_mut()
+            .for_each(|root| *root = root.clamp(floor.sqrt(), f64::MAX));
         self.size = size;
     }
 

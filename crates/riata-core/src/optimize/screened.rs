@@ -4,6 +4,8 @@
 //! strong rules (Tibshirani et al. 2012). One matrix product then checks them all against every column, and any that
 //! fails is solved again.
 
+use faer::Mat;
+
 use super::newton::{Candidates, Newton, Point};
 use super::penalty::{Penalty, PerColumn, Strength};
 use super::sample::Sample;
@@ -185,18 +187,21 @@ impl<'a> Screened<'a> {
         let restricted =
             |waypoint: &Waypoint| Waypoint { alpha: waypoint.alpha, point: waypoint.point.restricted(columns) };
         let mut trail: Vec<Waypoint> = self.earlier.iter().chain([&self.latest]).map(restricted).collect();
-        let (known, mut scores) = (trail.len(), Vec::new());
-        for rung in rungs {
+        let known = trail.len();
+        let mut scores = Mat::zeros(sample.data.rows(), if is_screened { rungs.len() } else { 0 });
+        for (index, rung) in rungs.iter().enumerate() {
             let (alpha, latest) = (rung.strength.l1 + rung.strength.l2, &trail[trail.len() - 1]);
             let forecast = forecast(&trail[trail.len().saturating_sub(self.remembered)..], alpha);
             let point =
                 self.newton.minimise(&candidates, rung.strength, latest.point.clone(), forecast, rung.accuracy)?;
             trail.push(Waypoint { alpha, point });
-            scores.extend(is_screened.then(|| self.newton.rows.score.clone()));
+            if is_screened {
+                scores.col_as_slice_mut(index).copy_from_slice(&self.newton.rows.score);
+            }
         }
 
-        let products =
-            is_screened.then(|| self.everything.cross_many(&scores.iter().map(|s| &s[..]).collect::<Vec<_>>()));
+        let scores: Vec<&[f64]> = (0..scores.ncols()).map(|index| scores.col_as_slice(index)).collect();
+        let products = is_screened.then(|| self.everything.cross_many(&scores));
         let check = |(index, (rung, waypoint)): (usize, (&Rung, &Waypoint))| {
             let products = products.as_ref().map(|products| products.col_as_slice(index));
             self.check(columns, rung, &waypoint.point, products)

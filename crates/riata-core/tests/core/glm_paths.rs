@@ -197,7 +197,7 @@ fn an_impossible_response_is_refused_with_its_row() {
 fn random_small_problems_are_all_solved() {
     let cases = std::env::var("RIATA_CASES").map_or(400, |cases| cases.parse().unwrap());
     let mut failures = Vec::new();
-    for seed in 0..cases {
+    for seed in (0..cases).chain([3395, 11004]) {
         let mut random = Random::new(seed);
         let mut pick = |count: usize| (random.uniform() * count as f64) as usize;
         let (rows, columns) = (6 + pick(60), [1, 3, 10, 40, 300][pick(5)]);
