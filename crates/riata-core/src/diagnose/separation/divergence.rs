@@ -20,6 +20,8 @@ const AT_ONCE: usize = 4;
 const CLEAR_SIGN: f64 = 1e-7;
 /// The pool gains this many of the rows nearest the boundary for each dimension.
 const NEAREST_A_DIMENSION: usize = 48;
+/// Of those, this many hold nearly all the faces of the cone.
+const LIKELY_A_DIMENSION: usize = 5;
 
 /// The separated rows in the coordinates of `space`.
 pub(super) struct Cone<'a> {
@@ -90,6 +92,7 @@ impl<'a> Cone<'a> {
         let mut forms = self.forms();
         forms.iter_mut().for_each(|form| form.observe(&centre));
         let least_margin = self.admit_nearest()?;
+        self.prefer_nearest(&centre);
         let start = Projection::starting_from(&self.generators, &self.search.projection);
         loop {
             let open = forms.iter().enumerate().filter_map(|(index, form)| Some((index, form.open_side()?)));
@@ -157,6 +160,14 @@ impl<'a> Cone<'a> {
         search.keep_least_moved(&mut nearest, (NEAREST_A_DIMENSION * self.dimension()).min(8 * search.batch()));
         self.admit(nearest)?;
         Ok(all.map(|row| self.search.margin(row)).fold(f32::INFINITY, f32::min).into())
+    }
+
+    fn prefer_nearest(&mut self, centre: &[f64]) {
+        let margin = |index: usize| (kernels::dot(self.generators.get(index), centre), index);
+        let mut margins: Vec<(f64, usize)> = (0..self.generators.noise.len()).map(margin).collect();
+        margins.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.generators.likely = margins.iter().take(LIKELY_A_DIMENSION * centre.len()).map(|pair| pair.1).collect();
+        self.generators.likely.sort_unstable();
     }
 
     fn admit(&mut self, rows: Vec<u32>) -> Result<()> {

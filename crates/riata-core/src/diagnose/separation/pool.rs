@@ -70,7 +70,7 @@ impl Pool {
     }
 
     fn strip(&mut self, first_member: usize, first_in_span: usize) {
-        let Generators { dimension, vectors, noise } = &mut self.generators;
+        let Generators { dimension, vectors, noise, .. } = &mut self.generators;
         let vectors = &mut vectors[first_member * *dimension..];
         self.span.strip(first_in_span, vectors, *dimension, &mut noise[first_member..]);
         for (member, vector) in self.members[first_member..].iter_mut().zip(vectors.chunks(*dimension)) {
@@ -119,7 +119,7 @@ impl Pool {
     }
 
     fn release(&mut self, absorbed: &mut Vec<u32>) {
-        let Generators { dimension, vectors, noise } = &mut self.generators;
+        let Generators { dimension, vectors, noise, .. } = &mut self.generators;
         let mut kept = 0;
         for index in 0..self.members.len() {
             let member = self.members[index];

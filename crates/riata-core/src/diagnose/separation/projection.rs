@@ -21,11 +21,13 @@ pub(super) struct Generators {
     pub dimension: usize,
     pub vectors: Vec<f64>,
     pub noise: Vec<f64>,
+    /// Those most likely to be needed. The others are priced only when none of these helps.
+    pub likely: Vec<usize>,
 }
 
 impl Generators {
     pub fn new(dimension: usize) -> Self {
-        Self { dimension, vectors: Vec::new(), noise: Vec::new() }
+        Self { dimension, vectors: Vec::new(), noise: Vec::new(), likely: Vec::new() }
     }
 
     pub fn get(&self, index: usize) -> &[f64] {
@@ -39,11 +41,17 @@ impl Generators {
 
     /// The generators that lean most towards a residual.
     fn shortlist(&self, residual: &[f64], size: f64) -> Vec<usize> {
-        let appeals = threads::map(self.vectors.len() / 4, threads::pieces(0..self.noise.len(), 512), |piece| {
-            let appeals = piece.map(|index| (self.appeal(index, residual, size), index));
-            appeals.filter(|(appeal, _)| *appeal > 0.0).collect::<Vec<_>>()
-        });
-        let (mut appeals, most) = (appeals.concat(), 32 + self.dimension / 2);
+        let price = |indices: &[usize]| {
+            let appeals = threads::map(indices.len() * self.dimension / 4, indices.chunks(512), |piece| {
+                let appeals = piece.iter().map(|&index| (self.appeal(index, residual, size), index));
+                appeals.filter(|(appeal, _)| *appeal > 0.0).collect::<Vec<_>>()
+            });
+            appeals.concat()
+        };
+        let (mut appeals, most) = (price(&self.likely), 32 + self.dimension / 2);
+        if appeals.is_empty() {
+            appeals = price(&Vec::from_iter(0..self.noise.len()));
+        }
         if appeals.len() > most {
             appeals.select_nth_unstable_by(most, |a, b| b.0.total_cmp(&a.0));
         }
