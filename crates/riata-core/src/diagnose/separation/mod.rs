@@ -190,3 +190,59 @@ fn steady_columns(search: &Search<'_>) -> Vec<usize> {
     };
     (0..columns.len()).filter(steady).map(|slot| columns[slot]).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Design, Family, Link, ModelSettings, Order};
+
+    fn ask(rows: &[Vec<f64>], y: &[f64], intercept: bool, signs: &[(usize, f64)], detail: Detail) -> Option<Separated> {
+        let design = Design::dense(rows.concat(), y.len(), rows[0].len(), Order::RowMajor).unwrap();
+        let settings = ModelSettings { family: Family::Binomial(Link::Logit), intercept, ..ModelSettings::default() };
+        let (model, signs) = (Model::new(design, y.to_vec(), settings).unwrap(), signs.to_vec());
+        let question =
+            move |data: &Data, watch: &Watch| find(data, &Vec::from_iter(0..data.columns()), &signs, detail, watch);
+        model.answer(1, question).unwrap()
+    }
+
+    #[test]
+    fn a_restriction_acts_as_a_row_that_is_not_counted() {
+        let mut separated = 0;
+        for seed in 0..3000 {
+            let mut draws = span::normals(64, seed).into_iter().map(|draw| draw.round() + 0.0);
+            let mut rows = vec![vec![0.0; 3], vec![1.0, 0.0, 0.0], vec![1.0, 1.0, 0.0], vec![0.0, 1.0, 1.0]];
+            rows.extend((0..seed % 4).map(|_| draws.by_ref().take(3).collect::<Vec<_>>()));
+            let mut y = vec![0.0, 1.0];
+            y.extend(draws.by_ref().take(rows.len() - 2).map(|draw| f64::from(draw > 0.0)));
+            let signs: Vec<_> =
+                (0..3).zip(draws).filter(|(_, draw)| *draw != 0.0).map(|(j, d)| (j, d.signum())).collect();
+            let [found, brief] =
+                [Detail::Everything, Detail::Direction].map(|detail| ask(&rows, &y, true, &signs, detail));
+            assert_eq!(found.as_ref().map(|found| &found.mask), brief.as_ref().map(|brief| &brief.mask));
+
+            let real = rows.len();
+            rows.iter_mut().for_each(|row| row.push(1.0));
+            rows.extend(signs.iter().map(|&(column, sign)| (0..4).map(|j| sign * f64::from(j == column)).collect()));
+            y.resize(rows.len(), 1.0);
+            let expected = ask(&rows, &y, false, &[], Detail::Everything);
+            assert_eq!(found.is_some(), expected.is_some(), "seed {seed}");
+            let Some((found, expected)) = found.zip(expected) else { continue };
+            separated += 1;
+            assert_eq!(found.mask, expected.mask[..real], "seed {seed}");
+            assert_eq!([found.signs, vec![found.intercept_sign]].concat(), expected.signs, "seed {seed}");
+            assert!(signs.iter().all(|&(column, sign)| sign * found.separation.direction[column] >= 0.0));
+        }
+        assert!((500..2500).contains(&separated), "{separated}");
+    }
+
+    #[test]
+    fn a_restricted_duplicate_stays_finite() {
+        let (rows, y) = ([0.0, 0.0, 1.0].map(|x| vec![x, x]), [0.0, 1.0, 1.0]);
+        let signs = |restrictions: &[(usize, f64)]| {
+            ask(&rows, &y, true, restrictions, Detail::Everything).map(|found| found.signs)
+        };
+        assert_eq!(signs(&[(0, -1.0)]), Some(vec![None, Some(1)]));
+        assert_eq!(signs(&[(0, 1.0)]), Some(vec![Some(1), Some(1)]));
+        assert_eq!(signs(&[(0, -1.0), (1, -1.0)]), None);
+    }
+}
