@@ -55,6 +55,9 @@ def table(data: Any) -> Table:
     # pandas can export Arrow too, but only with pyarrow, and not from columns of mixed types.
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return Table.from_columns([(str(name), column(values, f"column `{name}`")) for name, values in data.items()])
+    if is_instance(data, "polars", "DataFrame"):
+        # Polars exports a column of the null type with a buffer that Arrow's format forbids.
+        data = data.cast({sys.modules["polars"].Null: sys.modules["polars"].Float64})
     if hasattr(data, "__arrow_c_stream__"):
         return Table.from_arrow(data.__arrow_c_stream__())
     raise DataError(
