@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, Sample, Solution, grid};
-use crate::{Design, Family, Model, Names, PerColumn, Result, Solver, threads};
+use crate::{Design, Family, Inference, Model, Names, PerColumn, Result, Robust, Solver, least_squares, threads};
 
 /// The settings of [`Model::fit`]. The default has no penalty.
 #[derive(Clone, Debug)]
@@ -18,11 +18,13 @@ pub struct FitSettings {
     pub per_column: PerColumn,
     /// How to solve it.
     pub solver: Solver,
+    /// Standard errors for least squares that hold when the noise varies from row to row.
+    pub robust: Option<Robust>,
 }
 
 impl Default for FitSettings {
     fn default() -> Self {
-        Self { alpha: 0.0, l1_ratio: 1.0, per_column: PerColumn::default(), solver: Solver::Auto }
+        Self { alpha: 0.0, l1_ratio: 1.0, per_column: PerColumn::default(), solver: Solver::Auto, robust: None }
     }
 }
 
@@ -72,15 +74,27 @@ pub struct Fit {
     pub has_intercept: bool,
     /// Whether the model has an offset, which predictions then need too.
     pub has_offset: bool,
+    /// Standard errors and tests, unless there is a penalty or a bound.
+    pub inference: Option<Inference>,
 }
 
 impl Model {
-    /// Minimises the objective at one penalty, to an optimality of 1e-7.
+    /// Minimises the objective at one penalty, to an optimality of 1e-7. With no penalty and no bounds, a Gaussian
+    /// model gets least squares, as accurate as the data allow, with its [`Inference`].
     pub fn fit(&self, settings: &FitSettings) -> Result<Fit> {
         grid::check_alpha(settings.alpha)?;
         grid::check_l1_ratio(settings.l1_ratio)?;
         settings.per_column.check(self.design().names())?;
-        let FitSettings { alpha, l1_ratio, per_column, solver } = settings.clone();
+        if settings.alpha == 0.0 && !settings.per_column.is_bounded() && self.settings().family.is_quadratic() {
+            let settings = settings.clone();
+            return self.answer(30, move |data, watch| least_squares::fit(data, &settings, watch));
+        }
+        ensure!(
+            settings.robust.is_none(),
+            Model,
+            "`robust` standard errors are for least squares: the gaussian family, with `alpha` = 0 and no bounds"
+        );
+        let FitSettings { alpha, l1_ratio, per_column, solver, .. } = settings.clone();
         self.answer(30, move |data, watch| {
             let sample = Sample::whole(data);
             let mut optimizer = Optimizer::whole(&sample, &per_column, solver, alpha * l1_ratio > 0.0, watch)?;
@@ -106,6 +120,7 @@ impl Fit {
             deviations: data.spread.variances.iter().map(|variance| variance.sqrt()).collect(),
             has_intercept: data.settings.intercept,
             has_offset: data.offset().is_some(),
+            inference: None,
         }
     }
 

@@ -11,12 +11,15 @@
 //! # Ok::<(), riata_core::Error>(())
 //! ```
 
+mod column_space;
 mod design;
 mod diagnose;
 mod error;
 mod family;
 mod fit;
+mod inference;
 mod kernels;
+mod least_squares;
 mod linalg;
 mod model;
 mod optimize;
@@ -24,11 +27,14 @@ mod path;
 mod select;
 mod threads;
 
+pub use column_space::Dependency;
 pub use design::{Buffer, Design, Indices, Names, Order, Standardize, Term};
 pub use diagnose::separation::{Separation, SeparationKind};
 pub use error::{Error, Result};
 pub use family::{Family, Link};
 pub use fit::{Fit, FitSettings, Scale};
+pub use inference::{CoefficientTable, GaussianFigures, Inference, Interval, Intervals, Reference, TermTest, Test};
+pub use least_squares::{Influence, Robust};
 pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};

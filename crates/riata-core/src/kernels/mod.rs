@@ -2,6 +2,7 @@
 
 mod cross;
 mod elementary;
+mod extended;
 mod interleaved;
 mod rows;
 mod triangular;
@@ -11,6 +12,7 @@ use std::sync::LazyLock;
 
 pub(crate) use cross::{Ahead, Region, add_cross_products};
 pub(crate) use elementary::{Math, RowFunction, map_rows};
+pub(crate) use extended::*;
 pub(crate) use interleaved::*;
 use pulp::Arch;
 pub(crate) use rows::*;

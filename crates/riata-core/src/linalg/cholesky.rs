@@ -29,6 +29,11 @@ impl Cholesky {
         factor
     }
 
+    /// A factor that was found in another way.
+    pub fn from_lower(lower: Mat<f64>) -> Self {
+        Self { size: lower.nrows(), lower }
+    }
+
     pub fn lower(&self) -> MatRef<'_, f64> {
         self.lower.get(..self.size, ..self.size)
     }

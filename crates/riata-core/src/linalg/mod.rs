@@ -5,6 +5,8 @@
 mod cholesky;
 mod kernel;
 mod leverage;
+mod pivoted;
+mod triangle;
 
 use std::ops::Range;
 
@@ -13,6 +15,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 pub(crate) use kernel::row_products;
 pub(crate) use leverage::leverages;
+pub(crate) use pivoted::{Pivoted, pivoted};
+pub(crate) use triangle::Triangle;
 
 use crate::threads::{self, pieces};
 use crate::{Error, Result, kernels};
@@ -64,6 +68,20 @@ pub(crate) fn add_columns(out: &mut [f64], matrix: &Mat<f64>, vector: impl IntoI
         let summand = |&(j, value): &(usize, f64)| (&matrix.col_as_slice(j)[index * PIECE..], 0.0, value);
         kernels::add_combination(out, &used.iter().map(summand).collect::<Vec<_>>());
     });
+}
+
+/// The sum of squares of each column.
+pub(crate) fn squared_lengths(matrix: &Mat<f64>) -> Vec<f64> {
+    (0..matrix.ncols()).map(|j| kernels::dot(matrix.col_as_slice(j), matrix.col_as_slice(j))).collect()
+}
+
+/// The sum of squares of each row.
+pub(crate) fn squared_row_lengths(matrix: &Mat<f64>) -> Vec<f64> {
+    let mut squares = vec![0.0; matrix.nrows()];
+    for j in 0..matrix.ncols() {
+        squares.iter_mut().zip(matrix.col_as_slice(j)).for_each(|(square, value)| *square += value * value);
+    }
+    squares
 }
 
 /// Grows a square matrix with zeros, leaving room so that repeated growth is cheap.

@@ -26,6 +26,7 @@ mod unpenalised;
 pub(crate) use newton::Point;
 pub(crate) use optimizer::{Optimizer, prefers_sums};
 pub use penalty::PerColumn;
+pub(crate) use penalty::{Penalty, Strength};
 pub(crate) use sample::{Evaluation, RowState, Sample};
 use serde::{Deserialize, Serialize};
 pub(crate) use summed::Sums;

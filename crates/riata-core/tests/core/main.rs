@@ -2,8 +2,11 @@
 
 mod cross_validation;
 mod glm_paths;
+mod inference;
 mod input;
+mod least_squares;
 mod penalised;
 mod separation;
 mod separation_exact;
 mod support;
+mod survey;

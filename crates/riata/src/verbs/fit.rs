@@ -46,7 +46,7 @@ impl Model {
         let &FitOptions { alpha, l1_ratio, solver, .. } = options;
         let coded = self.coded(alpha > 0.0);
         let per_column = options.per_column.resolve(coded.core.design())?;
-        Ok(Fit::new(coded.core.fit(&FitSettings { alpha, l1_ratio, per_column, solver })?, &coded.origin))
+        Ok(Fit::new(coded.core.fit(&FitSettings { alpha, l1_ratio, per_column, solver, robust: None })?, &coded.origin))
     }
 }
 
