@@ -215,3 +215,25 @@ fn the_warning_names_the_cause_and_the_remedies() {
     }
     assert_eq!(separation(&normal_columns(100, 2, |_, random| random.normal() > 0.0), of(LOGIT)).warning(), None);
 }
+
+#[test]
+fn nearly_dependent_columns_separate_the_same_rows() {
+    for seed in 0..300 {
+        let mut random = Random::new(seed);
+        let mut draw = |value: fn(f64) -> f64| (0..200).map(|_| value(random.uniform()).floor()).collect::<Vec<_>>();
+        let mut columns = vec![draw(|u| 2000.0 * u)];
+        for codes in [(); 3].map(|()| draw(|u| 8.0 * u.powi(3))) {
+            columns.extend((1..8).map(|level| codes.iter().map(|&code| f64::from(code == f64::from(level))).collect()));
+        }
+        let coins = draw(|u| 2.0 * u);
+        let effect = |row: usize| (1..22).map(|j| columns[j][row] * ((j % 5) as f64 - 2.0)).sum::<f64>();
+        let y = (0..200).map(|row| f64::from(effect(row) + coins[row] > 0.5)).collect();
+        let mut problem = Problem { columns, y };
+        let plain = separation(&problem, of(LOGIT)).separated_rows;
+        let first = problem.columns[0].clone();
+        for column in &mut problem.columns[1..] {
+            column.iter_mut().zip(&first).for_each(|(value, first)| *value += 100.0 * first);
+        }
+        assert!(plain > 0 && separation(&problem, of(LOGIT)).separated_rows == plain, "seed {seed}");
+    }
+}

@@ -10,7 +10,7 @@ use faer::{Mat, MatRef};
 use super::projection::{Generators, Projection};
 use super::rows::spread_out;
 use super::search::{Search, Status};
-use super::span::{Span, TIE, length, rescale};
+use super::span::{Drift, TIE, rescale};
 use crate::threads::{self, Watch};
 use crate::{Result, kernels, linalg};
 
@@ -65,8 +65,8 @@ impl<'a> Cone<'a> {
     pub fn new(search: Search<'a>, watch: &Watch) -> Result<Self> {
         let all = search.span_all(watch)?.span;
         let (space, errors) = all.since(search.pool.span.rank());
-        let leak = if all.is_everything() { 0.0 } else { length(errors) };
-        let noise = coordinate_noise(&search.pool.span).into_iter().map(|noise| noise + leak).collect();
+        let leak = if all.is_everything() { 0.0 } else { errors.iter().map(Drift::noise).fold(0.0, f64::hypot) };
+        let noise = search.pool.span.coordinate_noise().into_iter().map(|noise| noise + leak).collect();
         let dependent = all.since(0).0.row_iter().map(|row| row.squared_norm_l2() < 1.0 - 1e-9).collect();
         Ok(Self { generators: Generators::new(space.ncols()), space: space.to_owned(), noise, dependent, search })
     }
@@ -203,14 +203,4 @@ impl<'a> Cone<'a> {
         self.search.keep_least_moved(&mut crossed, count);
         Ok([varied, crossed].concat())
     }
-}
-
-/// The error of each coordinate of a vector of length one at right angles to the span.
-pub(super) fn coordinate_noise(span: &Span) -> Vec<f64> {
-    let (basis, errors) = span.since(0);
-    let mut squares = vec![0.0; basis.nrows()];
-    for (unit, error) in basis.col_iter().zip(errors) {
-        squares.iter_mut().zip(unit.iter()).for_each(|(sum, part)| *sum += (part * error).powi(2));
-    }
-    squares.into_iter().map(f64::sqrt).collect()
 }

@@ -15,11 +15,11 @@ mod span;
 
 #[allow(unused_imports)]
 pub(crate) use certificate::proves_overlap;
-use divergence::{Cone, coordinate_noise};
+use divergence::Cone;
 pub use report::{Separation, SeparationKind};
 use rows::SignedRows;
 use search::Search;
-use span::{ROUNDING, TIE};
+use span::TIE;
 
 use crate::model::Data;
 use crate::threads::Watch;
@@ -157,7 +157,7 @@ impl Question<'_> {
         let complete = mask.iter().zip(self.sides).all(|(separated, side)| *separated || side.is_none());
         separation.kind = if complete { SeparationKind::Complete } else { SeparationKind::QuasiComplete };
 
-        let noise = coordinate_noise(&search.pool.span);
+        let noise = search.pool.span.coordinate_noise();
         let rounding = |slot: usize| (TIE + noise[slot]).min(0.01 * margin);
         let slots = rows.columns.len();
         let mut intercept = direction.get(slots).map_or((0.0, 0.0), |part| (*part, rounding(slots)));
@@ -166,7 +166,7 @@ impl Question<'_> {
                 let (centre, factor) = rows.unit(slot);
                 separation.direction[column] = direction[slot] * factor;
                 intercept.0 -= centre * separation.direction[column];
-                intercept.1 += (centre * factor).abs() * (ROUNDING + noise[slot]);
+                intercept.1 += (centre * factor).abs() * noise[slot];
             }
         }
         if intercept.0.abs() > intercept.1.min(0.01 * margin) {
@@ -185,7 +185,7 @@ fn steady_columns(search: &Search<'_>) -> Vec<usize> {
         let mut values: Vec<f64> = basis.row(*slot).iter().copied().collect();
         values.is_empty() || {
             span::orthogonalise(&constant, &mut values);
-            values.iter().zip(errors).all(|(value, error)| value.abs() <= TIE + error)
+            values.iter().zip(errors).all(|(value, error)| value.abs() <= TIE + error.noise())
         }
     };
     (0..columns.len()).filter(steady).map(|slot| columns[slot]).collect()

@@ -2,7 +2,7 @@
 
 use super::projection::Generators;
 use super::rows::SignedRows;
-use super::span::{ROUNDING, Span, TIE, length, normals, rescale};
+use super::span::{Drift, ROUNDING, Span, TIE, length, normals, rescale};
 use crate::error::ensure;
 use crate::threads::Watch;
 use crate::{Result, kernels};
@@ -22,6 +22,7 @@ pub(super) struct Member {
     pub tied: bool,
     /// Of what lies outside the span.
     length: f64,
+    drift: Drift,
 }
 
 /// A member's vector ends with one more value: 1 for a row, which should move, and 0 for a restriction, which need not.
@@ -43,7 +44,7 @@ impl Pool {
             generators.vectors.extend((0..=coordinates).map(|place| if place == slot { sign } else { 0.0 }));
             generators.noise.push(ROUNDING);
         }
-        let members = vec![Member { row: None, tied: false, length: 1.0 }; restrictions.len()];
+        let members = vec![Member { row: None, tied: false, length: 1.0, drift: Drift::default() }; restrictions.len()];
         Ok(Self { span: Span::new(coordinates), members, generators, blur: 0.0 })
     }
 
@@ -63,7 +64,12 @@ impl Pool {
         vectors.chunks_mut(stride).for_each(|vector| vector[stride - 1] = 1.0);
         self.generators.vectors.append(&mut vectors);
         self.generators.noise.resize(first + admitted.len(), ROUNDING);
-        let member = |&row: &u32| Member { row: Some(row), tied: rows.sides[row as usize] == Some(0), length: 1.0 };
+        let member = |&row: &u32| Member {
+            row: Some(row),
+            tied: rows.sides[row as usize] == Some(0),
+            length: 1.0,
+            drift: Drift::default(),
+        };
         self.members.extend(admitted.iter().map(member));
         self.strip(first, 0);
         Ok(())
@@ -72,9 +78,12 @@ impl Pool {
     fn strip(&mut self, first_member: usize, first_in_span: usize) {
         let Generators { dimension, vectors, noise, .. } = &mut self.generators;
         let vectors = &mut vectors[first_member * *dimension..];
-        self.span.strip(first_in_span, vectors, *dimension, &mut noise[first_member..]);
-        for (member, vector) in self.members[first_member..].iter_mut().zip(vectors.chunks(*dimension)) {
-            member.length = length(&vector[..*dimension - 1]);
+        let members = &mut self.members[first_member..];
+        let mut drifts: Vec<Drift> = members.iter().map(|member| member.drift).collect();
+        self.span.strip(first_in_span, vectors, *dimension, &mut drifts);
+        for (index, (member, drift)) in members.iter_mut().zip(drifts).enumerate() {
+            member.length = length(&vectors[index * *dimension..][..*dimension - 1]);
+            (member.drift, noise[first_member + index]) = (drift, drift.noise());
         }
     }
 
@@ -107,9 +116,9 @@ impl Pool {
             tied.sort_by(|&a, &b| self.members[b].length.total_cmp(&self.members[a].length));
             tied.truncate(PIVOT_BLOCK);
             let Some(&longest) = tied.first() else { return Ok(absorbed) };
-            let noise: Vec<f64> = tied.iter().map(|&index| self.generators.noise[index]).collect();
+            let drifts = tied.iter().map(|&index| self.members[index].drift).collect();
             let rank = self.span.rank();
-            self.span.extend(tied.iter().flat_map(|&index| self.vector(index)).copied().collect(), &noise);
+            self.span.extend(tied.iter().flat_map(|&index| self.vector(index)).copied().collect(), drifts);
             self.strip(0, rank);
             if self.span.rank() == rank {
                 // It was on the edge of a tie, and a second look put it inside.

@@ -14,6 +14,8 @@ const MOST_STEPS_A_DIMENSION: usize = 500;
 const STALE: f64 = 0.2;
 /// A generator that a start would add with less than this left of it is passed over.
 const LEAST_START_PIVOT: f64 = 1e-7;
+/// A residual of this many tolerances is not rounding.
+const CLEAR_MISS: f64 = 100.0;
 
 /// The vectors `aᵢ`, end to end, and the error of each.
 #[derive(Clone)]
@@ -104,8 +106,7 @@ impl Projection {
                 (size, cleaned_at) = (length(&self.residual), size);
             }
             cleaned_at = cleaned_at.max(size);
-            let noise = self.support.iter().zip(&self.weights).map(|(&index, weight)| weight * generators.noise[index]);
-            if size <= TIE + noise.sum::<f64>() {
+            if size <= self.tolerance(generators) {
                 return Ok(true);
             }
             let best_of = |shortlist: &[usize]| {
@@ -124,6 +125,36 @@ impl Projection {
             self.enter(generators, index, 0.0, 0.0);
         }
         Err(Error::Convergence("rounding hides whether the rows are separated; drop nearly dependent columns".into()))
+    }
+
+    /// A residual this short is nothing.
+    fn tolerance(&self, generators: &Generators) -> f64 {
+        let noise = self.support.iter().zip(&self.weights).map(|(&index, weight)| weight * generators.noise[index]);
+        TIE + noise.sum::<f64>()
+    }
+
+    /// The generators without which a target in the cone would clearly be missed, and at least the one missed most.
+    /// The size of a weight does not tell, as rounding can give a large one to a generator that others nearly repeat.
+    pub fn indispensable(&self, generators: &Generators) -> Vec<usize> {
+        // A generator's distance from the span of the others is one over the length of its row of `R⁻¹`.
+        let mut squares = vec![0.0; self.support.len()];
+        for last in 0..squares.len() {
+            let column = self.back_substitute((0..=last).map(|place| f64::from(place == last)).collect());
+            squares.iter_mut().zip(column).for_each(|(sum, entry)| *sum += entry * entry);
+        }
+        let misses: Vec<f64> = self.weights.iter().zip(squares).map(|(weight, sum)| weight / sum.sqrt()).collect();
+        let least = (CLEAR_MISS * self.tolerance(generators)).min(misses.iter().copied().fold(0.0, f64::max));
+        self.support.iter().zip(misses).filter(|(_, miss)| *miss >= least).map(|(index, _)| *index).collect()
+    }
+
+    /// `R⁻¹·vector`, where missing values at the end are zeros.
+    fn back_substitute(&self, mut vector: Vec<f64>) -> Vec<f64> {
+        for (place, column) in self.triangle[..vector.len()].iter().enumerate().rev() {
+            vector[place] /= column[place];
+            let value = vector[place];
+            kernels::add_scaled(&mut vector[..place], -value, &column[..place]);
+        }
+        vector
     }
 
     fn enter(&mut self, generators: &Generators, index: usize, weight: f64, least_pivot: f64) {
@@ -146,12 +177,7 @@ impl Projection {
     fn reweigh(&mut self, watch: &Watch) -> Result<()> {
         loop {
             watch.check()?;
-            let mut goal = self.reached.clone();
-            for (place, column) in self.triangle.iter().enumerate().rev() {
-                goal[place] /= column[place];
-                let weight = goal[place];
-                kernels::add_scaled(&mut goal[..place], -weight, &column[..place]);
-            }
+            let goal = self.back_substitute(self.reached.clone());
             let negative = (0..goal.len()).filter(|&place| goal[place] < -1e-3 * TIE);
             let shares = negative.map(|place| (self.weights[place] / (self.weights[place] - goal[place]), place));
             let first = shares.min_by(|a, b| a.0.total_cmp(&b.0));

@@ -9,14 +9,12 @@
 use super::pool::Pool;
 use super::projection::Projection;
 use super::rows::{SignedRows, spread_out};
-use super::span::{TIE, length, rescale};
+use super::span::{TIE, rescale};
 use crate::Result;
 use crate::threads::Watch;
 
 /// Rows admitted at a time hold at most this many values.
 const BATCH_VALUES: usize = 1 << 24;
-/// A smaller share of the largest weight may be rounding. If it is not, a later round finds the row again.
-const LEAST_WEIGHT: f64 = 1e-6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Status {
@@ -129,10 +127,7 @@ impl<'a> Search<'a> {
             if !self.projection.solve(&self.pool.generators, watch)? {
                 break;
             }
-            let Projection { support, weights, residual, .. } = &self.projection;
-            let largest = weights.iter().copied().fold(0.0, f64::max);
-            let least = (LEAST_WEIGHT * largest).max(length(residual) / (1e3 * TIE)).min(largest);
-            for (&index, _) in support.iter().zip(weights).filter(|(_, weight)| **weight >= least) {
+            for index in self.projection.indispensable(&self.pool.generators) {
                 self.pool.members[index].tied = true;
             }
         }

@@ -1,7 +1,9 @@
 //! An orthonormal basis of some rows, which knows how much rounding it has magnified.
 //!
 //! It is built from the rows by Gram–Schmidt with pivoting. Their Gram matrix would lose half the digits, and a tie
-//! could no longer be told from a narrow gap.
+//! could no longer be told from a narrow gap. Each row that enters is given a few random numbers of the size of its
+//! rounding, and they go through the same eliminations as the row. Bounds would grow exponentially; these grow only
+//! where the errors do.
 
 use faer::{Mat, MatMut, MatRef};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -16,6 +18,7 @@ pub(super) const TIE: f64 = 1e-11;
 pub(super) const ROUNDING: f64 = 32.0 * f64::EPSILON;
 /// A block of pivots ends where they fall under this share of its first.
 const LEAST_PIVOT: f64 = 0.25;
+const SIMULATIONS: usize = 8;
 
 pub(super) fn length(vector: &[f64]) -> f64 {
     kernels::dot(vector, vector).sqrt()
@@ -47,12 +50,27 @@ pub(super) fn orthogonalise(basis: &[f64], vector: &mut [f64]) -> Vec<f64> {
     parts
 }
 
+/// Simulated errors of a vector.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Drift([f64; SIMULATIONS]);
+
+impl Drift {
+    /// The likely error, with the vector's own rounding.
+    pub fn noise(&self) -> f64 {
+        self.0.iter().fold(ROUNDING * ROUNDING, |sum, error| sum + error * error).sqrt()
+    }
+
+    fn add(&mut self, scale: f64, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(error, other)| *error += scale * other);
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Span {
     coordinates: usize,
     basis: Vec<f64>,
-    /// The error of each basis vector: the rounding of a row over the length that was left of it.
-    errors: Vec<f64>,
+    /// One for each basis vector.
+    errors: Vec<Drift>,
 }
 
 impl Span {
@@ -69,29 +87,28 @@ impl Span {
     }
 
     /// The basis vectors from the given one on, as columns, and their errors.
-    pub fn since(&self, first: usize) -> (MatRef<'_, f64>, &[f64]) {
+    pub fn since(&self, first: usize) -> (MatRef<'_, f64>, &[Drift]) {
         let basis = MatRef::from_column_major_slice(&self.basis, self.coordinates, self.rank());
         (basis.get(.., first..), &self.errors[first..])
     }
 
     /// Takes from vectors that lie `stride` apart their parts along the basis from `first` on, and adds the error
-    /// that this brings to each one's `noise`.
-    pub fn strip(&self, first: usize, vectors: &mut [f64], stride: usize, noise: &mut [f64]) {
+    /// that this brings to each one's drift.
+    pub fn strip(&self, first: usize, vectors: &mut [f64], stride: usize, drifts: &mut [Drift]) {
         const PANEL: usize = 128;
         let (basis, errors) = self.since(first);
         if errors.is_empty() {
             return;
         }
         let work = vectors.len() * errors.len().div_ceil(8);
-        threads::map(work, vectors.chunks_mut(PANEL * stride).zip(noise.chunks_mut(PANEL)), |(vectors, noise)| {
-            let vectors = MatMut::from_column_major_slice_mut(vectors, stride, noise.len());
+        threads::map(work, vectors.chunks_mut(PANEL * stride).zip(drifts.chunks_mut(PANEL)), |(vectors, drifts)| {
+            let vectors = MatMut::from_column_major_slice_mut(vectors, stride, drifts.len());
             let vectors = vectors.get_mut(..self.coordinates, ..);
-            let mut parts = Mat::zeros(errors.len(), noise.len());
+            let mut parts = Mat::zeros(errors.len(), drifts.len());
             linalg::add_product(parts.as_mut(), 1.0, basis.transpose(), vectors.as_ref());
             linalg::add_product(vectors, -1.0, basis, parts.as_ref());
-            for (index, noise) in noise.iter_mut().enumerate() {
-                kernels::multiply(parts.col_as_slice_mut(index), errors);
-                *noise = noise.hypot(length(parts.col_as_slice(index)));
+            for (index, drift) in drifts.iter_mut().enumerate() {
+                parts.col_as_slice(index).iter().zip(errors).for_each(|(part, error)| drift.add(-part, error));
             }
         });
     }
@@ -102,25 +119,40 @@ impl Span {
     }
 
     /// Takes in the longest of `vectors`, which lie end to end and are already stripped, and others while what is left
-    /// of them is nearly as long and more than their `noise`.
-    pub fn extend(&mut self, mut vectors: Vec<f64>, noise: &[f64]) {
+    /// of them is nearly as long and more than their noise.
+    pub fn extend(&mut self, mut vectors: Vec<f64>, mut drifts: Vec<Drift>) {
         let (size, first) = (self.coordinates, self.rank());
-        self.strip(0, &mut vectors, size, &mut noise.to_vec());
+        self.strip(0, &mut vectors, size, &mut drifts);
         let mut least = 0.0;
         while !self.is_everything() {
             let lengths = vectors.chunks(size).map(length).enumerate();
-            let usable = lengths.filter(|&(index, length)| length > (TIE + noise[index]).max(least));
+            let usable = lengths.filter(|&(index, length)| length > (TIE + drifts[index].noise()).max(least));
             let Some((index, pivot)) = usable.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
             least = f64::max(least, LEAST_PIVOT * pivot);
             let mut unit = vectors[index * size..][..size].to_vec();
             orthogonalise(&self.basis[first * size..], &mut unit);
             rescale(&mut unit, 1.0);
-            for vector in vectors.chunks_mut(size) {
-                kernels::add_scaled(vector, -kernels::dot(&unit, vector), &unit);
+            let mut error = Drift::default();
+            error.0.copy_from_slice(&normals(SIMULATIONS, self.rank() as u64));
+            rescale(&mut error.0, ROUNDING / pivot);
+            error.add(pivot.recip(), &drifts[index]);
+            for (vector, drift) in vectors.chunks_mut(size).zip(&mut drifts) {
+                let part = kernels::dot(&unit, vector);
+                kernels::add_scaled(vector, -part, &unit);
+                drift.add(-part, &error);
             }
             self.basis.extend(unit);
-            self.errors.push(ROUNDING / pivot);
+            self.errors.push(error);
         }
+    }
+
+    /// The error of each coordinate of a vector of length one at right angles to the span.
+    pub fn coordinate_noise(&self) -> Vec<f64> {
+        let mut drifts = vec![Drift::default(); self.coordinates];
+        for (unit, error) in self.basis.chunks(self.coordinates).zip(&self.errors) {
+            drifts.iter_mut().zip(unit).for_each(|(drift, part)| drift.add(*part, error));
+        }
+        drifts.iter().map(Drift::noise).collect()
     }
 
     /// A random vector at right angles to the span. It moves the rows outside the span, and no others.
@@ -133,8 +165,8 @@ impl Span {
     /// A random vector whose product with a row is about the noise that [`Span::strip`] would give it.
     pub fn noise_probe(&self) -> Vec<f64> {
         let mut probe = vec![0.0; self.coordinates];
-        for ((unit, error), normal) in self.basis.chunks(probe.len()).zip(&self.errors).zip(normals(self.rank(), 0)) {
-            kernels::add_scaled(&mut probe, error.copysign(normal), unit);
+        for (unit, error) in self.basis.chunks(probe.len()).zip(&self.errors) {
+            kernels::add_scaled(&mut probe, error.0.iter().sum(), unit);
         }
         probe
     }
