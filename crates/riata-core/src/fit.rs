@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, Sample, Solution, grid};
-use crate::{Design, Family, Inference, Model, Names, PerColumn, Result, Robust, Solver, least_squares, threads};
+use crate::threads::Watch;
+use crate::{
+    Design, Family, Inference, Limit, Model, Names, PerColumn, Result, Robust, Solver, least_squares, likelihood,
+    threads,
+};
 
 /// The settings of [`Model::fit`]. The default has no penalty.
 #[derive(Clone, Debug)]
@@ -20,15 +24,29 @@ pub struct FitSettings {
     pub solver: Solver,
     /// Standard errors for least squares that hold when the noise varies from row to row.
     pub robust: Option<Robust>,
+    /// Firth's correction of an unpenalised binomial or Poisson fit, which makes it finite under separation.
+    pub firth: bool,
 }
 
 impl Default for FitSettings {
     fn default() -> Self {
-        Self { alpha: 0.0, l1_ratio: 1.0, per_column: PerColumn::default(), solver: Solver::Auto, robust: None }
+        Self {
+            alpha: 0.0,
+            l1_ratio: 1.0,
+            per_column: PerColumn::default(),
+            solver: Solver::Auto,
+            robust: None,
+            firth: false,
+        }
     }
 }
 
 impl FitSettings {
+    /// Whether there is neither a penalty nor a bound.
+    pub fn is_plain(&self) -> bool {
+        self.alpha == 0.0 && !self.per_column.is_bounded()
+    }
+
     /// An elastic net.
     pub fn penalised(alpha: f64, l1_ratio: f64) -> Self {
         Self { alpha, l1_ratio, ..Self::default() }
@@ -76,35 +94,56 @@ pub struct Fit {
     pub has_offset: bool,
     /// Standard errors and tests, unless there is a penalty or a bound.
     pub inference: Option<Inference>,
+    /// Under separation, what makes up the infinite or undetermined coefficients.
+    pub limit: Option<Limit>,
 }
 
 impl Model {
-    /// Minimises the objective at one penalty, to an optimality of 1e-7. With no penalty and no bounds, a Gaussian
-    /// model gets least squares, as accurate as the data allow, with its [`Inference`].
+    /// Minimises the objective at one penalty, to an optimality of 1e-7. With no penalty and no bounds, this is
+    /// least squares or maximum likelihood, with its [`Inference`].
     pub fn fit(&self, settings: &FitSettings) -> Result<Fit> {
         grid::check_alpha(settings.alpha)?;
         grid::check_l1_ratio(settings.l1_ratio)?;
         settings.per_column.check(self.design().names())?;
-        if settings.alpha == 0.0 && !settings.per_column.is_bounded() && self.settings().family.is_quadratic() {
-            let settings = settings.clone();
-            return self.answer(30, move |data, watch| least_squares::fit(data, &settings, watch));
-        }
+        let (is_plain, is_gaussian) = (settings.is_plain(), self.settings().family.is_quadratic());
         ensure!(
-            settings.robust.is_none(),
+            settings.robust.is_none() || (is_plain && is_gaussian),
             Model,
             "`robust` standard errors are for least squares: the gaussian family, with `alpha` = 0 and no bounds"
         );
-        let FitSettings { alpha, l1_ratio, per_column, solver, .. } = settings.clone();
-        self.answer(30, move |data, watch| {
-            let sample = Sample::whole(data);
-            let mut optimizer = Optimizer::whole(&sample, &per_column, solver, alpha * l1_ratio > 0.0, watch)?;
-            let solutions = optimizer.solve(l1_ratio, &[alpha], Accuracy::FIT)?;
-            Ok(Fit::new(data, &solutions[0], l1_ratio, optimizer.null_deviance()))
-        })
+        ensure!(
+            !settings.firth || (is_plain && matches!(self.settings().family, Family::Binomial(_) | Family::Poisson)),
+            Model,
+            "`firth` is for binomial and poisson models, with `alpha` = 0 and no bounds"
+        );
+        let settings = settings.clone();
+        self.answer(if is_gaussian { 30 } else { 100 }, move |data, watch| Fit::of(data, &settings, watch))
     }
 }
 
 impl Fit {
+    pub(crate) fn of(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<Self> {
+        match (data.family().is_quadratic(), settings.is_plain()) {
+            (false, _) => likelihood::fit(data, settings, watch),
+            (true, true) => least_squares::fit(data, settings, watch),
+            (true, false) => Self::penalised(&Sample::whole(data), settings, watch),
+        }
+    }
+
+    /// Rows that the sample leaves out still count in the objective's `W`.
+    pub(crate) fn penalised(sample: &Sample<'_>, settings: &FitSettings, watch: &Watch) -> Result<Self> {
+        let FitSettings { alpha, l1_ratio, ref per_column, solver, .. } = *settings;
+        let mut optimizer = Optimizer::whole(sample, per_column, solver, alpha * l1_ratio > 0.0, watch)?;
+        let solutions =
+            optimizer.solve(l1_ratio, &[alpha * (sample.data.total_weight / sample.total)], Accuracy::FIT)?;
+        Ok(Self { alpha, ..Self::new(sample.data, &solutions[0], l1_ratio, optimizer.null_deviance()) })
+    }
+
+    /// What to warn of if the fit is a limit under separation.
+    pub fn separation_warning(&self) -> Option<String> {
+        self.limit.as_ref()?.separation.warning()
+    }
+
     pub(crate) fn new(data: &Data, solution: &Solution, l1_ratio: f64, null_deviance: f64) -> Self {
         Self {
             names: data.design.names().clone(),
@@ -121,6 +160,7 @@ impl Fit {
             has_intercept: data.settings.intercept,
             has_offset: data.offset().is_some(),
             inference: None,
+            limit: None,
         }
     }
 
@@ -137,9 +177,14 @@ impl Fit {
         let length = offset.map_or(rows, <[f64]>::len);
         ensure!(length == rows, Data, "`offset` has {length} values but there are {rows} rows; give one value a row");
         threads::sized(rows.saturating_mul(columns), || {
-            let mut predictions = new.matrix.select(0..columns, |_| (0.0, 1.0)).product(self.intercept, &self.coef);
+            let (intercept, coef) =
+                self.limit.as_ref().map_or((self.intercept, &self.coef), |limit| (limit.intercept, &limit.coef));
+            let mut predictions = new.matrix.select(0..columns, |_| (0.0, 1.0)).product(intercept, coef);
             if !predictions.iter().all(|prediction| prediction.is_finite()) {
                 new.check_finite(0..columns)?;
+            }
+            if let Some(limit) = &self.limit {
+                limit.apply(new, &mut predictions);
             }
             for (row, prediction) in predictions.iter_mut().enumerate() {
                 *prediction += offset.map_or(0.0, |offset| offset[row]);

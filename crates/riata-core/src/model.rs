@@ -57,6 +57,7 @@ pub struct Model {
     observer: Option<Arc<dyn Observer>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Data {
     pub design: Design,
     pub response: Buffer<f64>,
@@ -129,7 +130,7 @@ impl std::fmt::Debug for Model {
 }
 
 impl Data {
-    fn new(design: Design, response: Buffer<f64>, settings: ModelSettings) -> Result<Self> {
+    pub fn new(design: Design, response: Buffer<f64>, settings: ModelSettings) -> Result<Self> {
         check_vectors(design.rows(), &response, &settings)?;
         let weights = match (&settings.weights, &settings.frequency) {
             (Some(weights), Some(counts)) => Some(weights.iter().zip(counts.iter()).map(|(w, n)| w * n).collect()),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::optimize::{Accuracy, Optimizer, Sample, Solution, grid};
-use crate::{Fit, FitSettings, Model, Names, PerColumn, Result, Solver};
+use crate::{Fit, FitSettings, Model, Names, PerColumn, Result, Solver, likelihood};
 
 /// The settings of [`Model::path`]. The default is the lasso on the default grid.
 #[derive(Clone, Debug)]
@@ -93,6 +93,7 @@ impl Model {
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let (model, l1_ratio, per_column) = (self.clone(), settings.l1_ratio, settings.per_column.clone());
         self.answer(alphas.as_ref().map_or(100, |alphas| alphas.len().max(30)), move |data, watch| {
+            let data = &*likelihood::for_paths(data, &per_column, alphas.as_deref(), watch)?;
             let sample = Sample::whole(data);
             let mut optimizer = Optimizer::whole(&sample, &per_column, Solver::Auto, false, watch)?;
             let alphas = alphas.map_or_else(|| optimizer.grid(l1_ratio), Ok)?;

@@ -14,7 +14,7 @@ pub use terms::TermTest;
 
 use crate::column_space::{self, ColumnSpace};
 use crate::error::ensure;
-use crate::{Dependency, Design, Fit, Result, Robust, linalg};
+use crate::{Dependency, Design, Fit, GlmFigures, Result, Robust, linalg};
 
 /// A summary names the columns whose VIF is over this.
 const NEARLY_COLLINEAR: f64 = 10.0;
@@ -52,6 +52,8 @@ pub struct Inference {
     pub inflated: Vec<(usize, f64)>,
     /// What only least squares has.
     pub gaussian: Option<GaussianFigures>,
+    /// What only the other families have.
+    pub glm: Option<GlmFigures>,
     pub(crate) covariance: Option<Covariance>,
 }
 
@@ -112,6 +114,7 @@ impl Inference {
             dependencies: redundancy.dependencies.clone(),
             inflated,
             gaussian: None,
+            glm: None,
             covariance,
         }
     }

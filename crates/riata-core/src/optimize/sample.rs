@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::Point;
 use crate::design::{Scaling, Selection, Spread};
 use crate::error::ensure;
 use crate::family::RowTerms;
@@ -48,6 +49,30 @@ impl<'a> Sample<'a> {
     pub fn reweighted(data: &'a Data, weights: Vec<f64>) -> Self {
         let scaling = Scaling::new(&Spread::of(data.matrix(), Some(&weights)), data.settings.intercept, &data.scaled);
         Self { data, total: kernels::sum(&weights), weights: Some(weights.into()), scaling: Cow::Owned(scaling) }
+    }
+
+    /// Some of the rows, standardised as all of them are.
+    pub fn within(data: &'a Data, weights: Vec<f64>) -> Self {
+        let own = Self::reweighted(data, weights);
+        let scaling = Scaling { empty: own.scaling.empty.clone(), ..data.scaling.clone() };
+        Self { scaling: Cow::Owned(scaling), ..own }
+    }
+
+    /// Each row's linear predictor at a point over all columns.
+    pub fn predictor(&self, point: &Point) -> Vec<f64> {
+        let mut predictor =
+            self.scaling.select(self.data.matrix(), 0..point.coef.len()).product(point.intercept, &point.coef);
+        self.data.offset().inspect(|offset| kernels::add_scaled(&mut predictor, 1.0, offset));
+        predictor
+    }
+
+    /// Each row's weighted expected information.
+    pub fn information(&self, predictor: &[f64]) -> Vec<f64> {
+        let family = self.data.family();
+        let mut information =
+            threads::map(16 * predictor.len(), predictor.chunks(4096), |piece| family.information(piece)).concat();
+        self.weights().inspect(|weights| kernels::weigh(&mut information, weights));
+        information
     }
 
     pub fn weights(&self) -> Option<&[f64]> {

@@ -8,6 +8,9 @@ use crate::Result;
 use crate::error::ensure;
 use crate::threads::Watch;
 
+/// Up to this many values, the last digits take no time worth saving.
+const SHARPENED_UP_TO: usize = 200_000;
+
 pub(crate) struct Unpenalised<'a> {
     newton: Newton<'a>,
     candidates: Candidates<'a>,
@@ -38,12 +41,18 @@ impl<'a> Unpenalised<'a> {
         if !std::mem::take(&mut self.is_at_null) || start.is_some() || !pinned.is_empty() {
             point = self.newton.evaluate(&self.candidates, point.intercept, point.coef);
         }
-        self.newton.minimise(&self.candidates, Strength::NONE, point, None, Accuracy::FIT)
+        let accuracy =
+            if self.candidates.selection.cost() <= SHARPENED_UP_TO { Accuracy::SHARP } else { Accuracy::FIT };
+        self.newton.minimise(&self.candidates, Strength::NONE, point, None, accuracy)
+    }
+
+    pub fn optimality(&self, point: &Point) -> f64 {
+        self.newton.optimality(&self.candidates.columns, Strength::NONE, point)
     }
 
     /// The point's optimality, if that is within the tolerance.
     pub fn certify(&self, point: &Point) -> Result<f64> {
-        let optimality = self.newton.optimality(&self.candidates.columns, Strength::NONE, point);
+        let optimality = self.optimality(point);
         ensure!(
             optimality <= Accuracy::FIT.optimality,
             Convergence,

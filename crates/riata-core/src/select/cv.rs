@@ -10,7 +10,7 @@ use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, Sample, grid};
 use crate::threads::Watch;
-use crate::{Fit, Model, PerColumn, Result, Solver};
+use crate::{Fit, Model, PerColumn, Result, Solver, likelihood};
 
 /// Alphas added at a time to a default grid whose loss is still falling at its low end.
 const EXTENSION: usize = 25;
@@ -142,6 +142,7 @@ impl Model {
 fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<Cv> {
     let CvSettings { per_column, loss, .. } = settings;
     ensure!(data.observations >= 2.0, Data, "cross-validation needs at least two rows");
+    let data = &*likelihood::for_paths(data, per_column, settings.alphas.as_deref(), watch)?;
     let splits = Splits::new(data, &settings.folds, settings.seed)?;
     let held_out = splits.map(|splits| HeldOut::new(data, splits, per_column, *loss, watch)).transpose()?;
     let sample = Sample::whole(data);

@@ -1,6 +1,7 @@
 //! Tests of the public interface, in one binary so that it links once.
 
 mod cross_validation;
+mod glm_fits;
 mod glm_paths;
 mod inference;
 mod input;

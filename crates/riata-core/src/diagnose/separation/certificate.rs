@@ -29,7 +29,6 @@ const NEGLIGIBLE: f64 = 1e-40;
 /// `state`, `evaluation` and `moments` belong to one point, best an optimum. The last two cover just `columns`, in the
 /// solvers' units, and `moments` is weighted by `state.curvature`. A well converged fit needs no pass over the columns;
 /// any other takes two.
-#[allow(dead_code)]
 pub(crate) fn proves_overlap(
     data: &Data,
     columns: &[usize],

@@ -13,7 +13,6 @@ mod search;
 mod solitary;
 mod span;
 
-#[allow(unused_imports)]
 pub(crate) use certificate::proves_overlap;
 use divergence::Cone;
 pub use report::{Separation, SeparationKind};
@@ -31,7 +30,6 @@ const INTERCEPT: &str = "Intercept";
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Detail {
     /// The kind, the rows and the direction. No coefficient is listed as infinite or solitary.
-    #[allow(dead_code)]
     Direction,
     Everything,
 }

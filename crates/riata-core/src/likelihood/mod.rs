@@ -1,0 +1,261 @@
+//! Maximum likelihood for the families that are not Gaussian (McCullagh and Nelder 1989), with standard errors from the
+//! expected information. A fit that does not exist is returned as its limit, never as a large number.
+
+mod firth;
+mod limit;
+mod profile;
+mod ratio_tests;
+mod theta;
+
+use std::borrow::Cow;
+
+pub use limit::Limit;
+pub use profile::ProfileIntervals;
+use serde::{Deserialize, Serialize};
+
+use crate::column_space::ColumnSpace;
+use crate::design::{Moments, Part, RowWeights};
+use crate::diagnose::separation::{self, Detail, Separated};
+use crate::error::ensure;
+use crate::inference::Covariance;
+use crate::model::Data;
+use crate::optimize::{Evaluation, Point, RowState, Sample, Solution, Unpenalised};
+use crate::threads::{self, Watch, pieces};
+use crate::{Error, Family, Fit, FitSettings, Inference, PerColumn, Reference, Result, Test};
+
+/// What an unpenalised fit of a family other than the Gaussian adds to its [`Inference`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GlmFigures {
+    /// What the covariance was multiplied by: Pearson's estimate for gamma, and otherwise 1.
+    pub dispersion: f64,
+    /// Pearson's χ² over the residual degrees of freedom. It is near 1 if counts vary as their family says.
+    pub pearson_dispersion: f64,
+    /// For Poisson counts and binomial proportions, Pearson's test that they vary no more than that.
+    pub overdispersion: Option<Test>,
+    /// Whether the estimates have Firth's correction.
+    pub firth: bool,
+}
+
+impl GlmFigures {
+    /// Whether the counts vary clearly more than their family allows, which makes standard errors too small.
+    pub fn is_overdispersed(&self) -> bool {
+        self.pearson_dispersion > 1.1 && self.overdispersion.is_some_and(|test| test.pvalue < 0.01)
+    }
+}
+
+/// The data for a sequence of penalised fits: with `θ` settled, and refused if what goes unpenalised separates.
+pub(crate) fn for_paths<'a>(
+    data: &'a Data,
+    settings: &PerColumn,
+    alphas: Option<&[f64]>,
+    watch: &Watch,
+) -> Result<Cow<'a, Data>> {
+    let is_penalised = alphas.is_none_or(|alphas| !alphas.contains(&0.0));
+    if let Some(found) = unpenalised_separation(data, settings, is_penalised, watch)? {
+        return Err(Error::Model(format!(
+            "the columns with no penalty separate the outcome, so no finite path exists. Give them a penalty, or use \
+             `fit` for the limit. {}",
+            found.separation.warning().unwrap_or_default()
+        )));
+    }
+    theta::settled_for_penalties(data, watch)
+}
+
+/// Separation among the columns that neither a penalty nor bounds hold back.
+fn unpenalised_separation(
+    data: &Data,
+    settings: &PerColumn,
+    is_penalised: bool,
+    watch: &Watch,
+) -> Result<Option<Separated>> {
+    if data.family().is_quadratic() || (is_penalised && !settings.penalty_factor.contains(&0.0)) {
+        return Ok(None);
+    }
+    let (mut free, mut restrictions) = (Vec::new(), Vec::new());
+    for column in 0..data.columns() {
+        let (factor, (lower, upper)) = (settings.factor(column), settings.bounds(column));
+        if factor.is_finite() && (factor == 0.0 || !is_penalised) && (lower.is_infinite() || upper.is_infinite()) {
+            free.push(column);
+            let sign = f64::from(lower.is_finite()) - f64::from(upper.is_finite());
+            restrictions.extend((sign != 0.0).then_some((column, sign)));
+        }
+    }
+    separation::find(data, &free, &restrictions, Detail::Everything, watch)
+}
+
+/// Any fit of a family that is not Gaussian.
+pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<Fit> {
+    let per_column = &settings.per_column;
+    if settings.is_plain() {
+        let estimates_theta = data.family() == Family::NegativeBinomial(None);
+        let data = theta::settled(data, per_column, watch)?;
+        let chosen = (0..data.columns()).filter(|&column| per_column.factor(column).is_finite()).collect();
+        let problem = Problem { data: &data, settings, chosen, estimates_theta, watch };
+        return if settings.firth { firth::fit(&problem) } else { problem.maximise() };
+    }
+    let data = &*theta::settled_for_penalties(data, watch)?;
+    let solve = |sample: &Sample<'_>| Fit::penalised(sample, settings, watch);
+    match unpenalised_separation(data, per_column, settings.alpha > 0.0, watch)? {
+        None => solve(&Sample::whole(data)),
+        Some(found) => limit::fit(data, settings, found, watch, solve),
+    }
+}
+
+/// An unpenalised fit to make.
+struct Problem<'a> {
+    data: &'a Data,
+    settings: &'a FitSettings,
+    /// The columns that are not left out.
+    chosen: Vec<usize>,
+    estimates_theta: bool,
+    watch: &'a Watch,
+}
+
+/// A point where the score is zero.
+struct Stationary {
+    point: Point,
+    rows: RowState,
+    optimality: f64,
+    null_loss: f64,
+}
+
+impl Problem<'_> {
+    fn maximise(&self) -> Result<Fit> {
+        let (data, whole) = (self.data, Sample::whole(self.data));
+        // With as many columns as rows separation is the rule, and Newton's method the slow way to find it.
+        let attempt = (self.chosen.len() < data.rows()).then(|| self.climb(&whole));
+        let is_proved = match &attempt {
+            Some(Ok(found)) => self.proves_overlap(found)?,
+            _ => false,
+        };
+        if !is_proved && let Some(found) = unpenalised_separation(data, &self.settings.per_column, false, self.watch)? {
+            let fit =
+                limit::fit(data, self.settings, found, self.watch, |rest| self.describe(rest, self.climb(rest)?))?;
+            return self.with_whole_rank(fit);
+        }
+        self.describe(&whole, attempt.unwrap_or_else(|| self.climb(&whole))?)
+    }
+
+    fn climb(&self, sample: &Sample<'_>) -> Result<Stationary> {
+        let mut solver = Unpenalised::new(sample, &self.settings.per_column, self.watch)?;
+        let point = solver.minimise(None, &[])?;
+        Ok(Stationary {
+            optimality: solver.certify(&point)?,
+            null_loss: solver.null.loss,
+            point,
+            rows: solver.into_rows(),
+        })
+    }
+
+    fn proves_overlap(&self, Stationary { point, rows, .. }: &Stationary) -> Result<bool> {
+        let (data, scaling) = (self.data, &self.data.scaling);
+        if data.family() == Family::Gamma {
+            return Ok(true);
+        }
+        let part = Part { rows: RowWeights::All(Some(&rows.curvature)), origin: &scaling.centres };
+        let moments = Moments::of(data.matrix(), &self.chosen, &scaling.factors, part, self.watch)?;
+        let Point { loss, intercept_gradient, gradient, .. } = point.restricted(&self.chosen);
+        let evaluation = Evaluation { loss, intercept_gradient, gradient };
+        Ok(separation::proves_overlap(data, &self.chosen, rows, &evaluation, &moments))
+    }
+
+    /// The fit at a stationary point of `sample`, with its inference.
+    fn describe(&self, sample: &Sample<'_>, found: Stationary) -> Result<Fit> {
+        let (data, family) = (self.data, self.data.family());
+        let Stationary { point, rows, optimality, null_loss } = found;
+        let information =
+            if family.is_canonical() { rows.curvature } else { sample.information(&sample.predictor(&point)) };
+        let intercept = data.settings.intercept;
+        let space =
+            ColumnSpace::new(data.matrix(), &data.scaling, &self.chosen, intercept, Some(&information), self.watch)?;
+
+        let (coef, deviance) = (point.coef.iter().copied().enumerate(), 2.0 * point.loss.max(0.0) * sample.total);
+        let solution = Solution::new(0.0, &sample.scaling, &PerColumn::default(), point.intercept, coef, deviance);
+        let mut fit = Fit::new(
+            data,
+            &Solution { optimality, ..solution },
+            self.settings.l1_ratio,
+            2.0 * null_loss * sample.total,
+        );
+        space.least_norm(&mut fit.intercept, &mut fit.coef, self.watch)?;
+
+        let informative = rows.score.iter().zip(&information).filter(|(_, information)| **information > 0.0);
+        let pearson: f64 = informative.map(|(score, information)| score * score / information).sum();
+        Ok(Fit { inference: Some(self.infer(&fit, &space, pearson)), ..fit })
+    }
+
+    fn infer(&self, fit: &Fit, space: &ColumnSpace<'_>, pearson: f64) -> Inference {
+        let (data, family) = (self.data, self.data.family());
+        let df = data.observations - space.rank() as f64;
+        let pearson_dispersion = if df > 0.0 { pearson / df } else { f64::NAN };
+        let (dispersion, reference) = match family {
+            Family::Gamma => (pearson_dispersion, Reference::StudentT(df)),
+            _ => (1.0, Reference::Normal),
+        };
+        let has_trials = matches!(family, Family::Binomial(_)) && data.response.iter().any(|&y| y > 0.0 && y < 1.0);
+        let is_testable = (family == Family::Poisson || has_trials) && df > 0.0;
+        let overdispersion = is_testable.then(|| Reference::Normal.test(pearson, df as usize));
+        let covariance = dispersion.is_finite().then(|| Covariance::new(space, dispersion));
+        let extra = usize::from(family == Family::Gamma || self.estimates_theta);
+        let likelihood = (log_likelihood(data, fit.deviance), extra);
+        let glm = GlmFigures { dispersion, pearson_dispersion, overdispersion, firth: self.settings.firth };
+        Inference { glm: Some(glm), ..Inference::new(fit, &data.design, space, covariance, reference, likelihood) }
+    }
+
+    /// The overlapping rows of a separated fit give its standard errors, but its rank is that of all rows.
+    fn with_whole_rank(&self, fit: Fit) -> Result<Fit> {
+        let (space, _) = ColumnSpace::of_model(self.data, &self.chosen, None, self.watch)?;
+        let rest = fit.inference.as_ref();
+        let pearson = rest.and_then(|rest| Some(rest.glm.as_ref()?.pearson_dispersion * rest.residual_df));
+        let mut inference =
+            self.infer(&Fit { coef: vec![0.0; fit.coef.len()], ..fit.clone() }, &space, pearson.unwrap_or(0.0));
+        let known = |estimate: f64, value: Option<f64>| value.filter(|_| estimate.is_finite()).unwrap_or(f64::NAN);
+        inference.intercept_stderr = known(fit.intercept, rest.map(|rest| rest.intercept_stderr));
+        for (column, &estimate) in fit.coef.iter().enumerate() {
+            inference.stderr[column] = known(estimate, rest.map(|rest| rest.stderr[column]));
+            inference.pvalues[column] = known(estimate, rest.map(|rest| rest.pvalues[column]));
+        }
+        let terms = self.data.design.terms();
+        let diverging: Vec<_> =
+            terms.iter().filter(|term| fit.coef[term.columns.clone()].iter().any(|b| !b.is_finite())).collect();
+        inference.terms = rest.map_or_else(Vec::new, |rest| rest.terms.clone());
+        inference.terms.retain(|test| diverging.iter().all(|term| term.name != test.name));
+        inference.covariance = rest.and_then(|rest| rest.covariance.clone());
+        Ok(Fit { inference: Some(inference), ..fit })
+    }
+}
+
+/// As R's `logLik`, which takes a gamma's dispersion from the deviance.
+fn log_likelihood(data: &Data, deviance: f64) -> f64 {
+    let family = data.family();
+    let dispersion = if family == Family::Gamma { deviance / data.total_weight } else { 1.0 };
+    let response = &*data.response;
+    let saturated = threads::map(8 * data.rows(), pieces(0..data.rows(), 1 << 15), |rows| -> f64 {
+        let weights = data.settings.weights.as_deref();
+        let counts = data.settings.frequency.as_deref();
+        let of_row = |row: usize| {
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            let each =
+                if weight > 0.0 { family.saturated_log_likelihood(response[row], weight, dispersion) } else { 0.0 };
+            each * counts.map_or(1.0, |counts| counts[row])
+        };
+        rows.map(of_row).sum()
+    });
+    saturated.iter().sum::<f64>() - 0.5 * deviance / dispersion
+}
+
+/// The unpenalised fit that profiles and ratio tests start from, with its data.
+fn reference_fit<'a>(data: &'a Data, watch: &Watch) -> Result<(Cow<'a, Data>, Fit, f64)> {
+    let settings = FitSettings::default();
+    let data = theta::settled(data, &settings.per_column, watch)?;
+    let fit = Fit::of(&data, &settings, watch)?;
+    let inference = fit.inferred()?;
+    let variance = inference.gaussian.as_ref().map(|figures| figures.sigma.powi(2));
+    let dispersion = inference.glm.as_ref().map(|figures| figures.dispersion).or(variance).unwrap_or(1.0);
+    ensure!(
+        dispersion > 0.0,
+        Model,
+        "the fit is perfect, so the dispersion is unknown; use more rows or fewer columns"
+    );
+    Ok((data, fit, dispersion))
+}

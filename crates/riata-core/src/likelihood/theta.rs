@@ -1,0 +1,84 @@
+//! The negative binomial's `θ` by maximum likelihood, alternating between the coefficients and `ln θ` (Lawless 1987).
+//! The two are orthogonal, so a few rounds are enough.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use crate::model::Data;
+use crate::optimize::{Sample, Unpenalised};
+use crate::threads::{self, Watch, pieces};
+use crate::{Error, Family, PerColumn, Result, kernels};
+
+const MOST_ROUNDS: usize = 100;
+/// The step in `ln θ` of the finite differences.
+const NUDGE: f64 = 2e-4;
+/// At this many times the mean count, `θ` adds a millionth to the variance: the counts are Poisson.
+const LARGEST: f64 = 1e6;
+const SMALLEST: f64 = 1e-8;
+
+/// With `θ` from the unpenalised fit where there are rows enough for one, and otherwise from the null model.
+pub(super) fn settled_for_penalties<'a>(data: &'a Data, watch: &Watch) -> Result<Cow<'a, Data>> {
+    let columns = data.columns();
+    let is_tall = columns <= 2000 && data.observations >= 4.0 * (columns + 1) as f64;
+    let penalty_factor = if is_tall { Vec::new() } else { vec![f64::INFINITY] };
+    settled(data, &PerColumn { penalty_factor, ..PerColumn::default() }, watch)
+}
+
+/// The data with its family's `θ` known, from the fit of the columns that `settings` does not leave out.
+pub(super) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -> Result<Cow<'a, Data>> {
+    if data.family() != Family::NegativeBinomial(None) {
+        return Ok(Cow::Borrowed(data));
+    }
+    let (mut data, mut point) = (data.clone(), None);
+    let counts = Counts::new(&data);
+    let largest = (LARGEST * Sample::whole(&data).mean(&data.response).max(1.0)).ln();
+    let mut log_theta = 0.0f64;
+    for _ in 0..MOST_ROUNDS {
+        data.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
+        let sample = Sample::whole(&data);
+        let fitted = Unpenalised::new(&sample, settings, watch)?.minimise(point.as_ref(), &[])?;
+        let (predictor, start) = (sample.predictor(&fitted), log_theta);
+        point = Some(fitted);
+        for _ in 0..MOST_ROUNDS {
+            watch.check()?;
+            let [below, at, above] =
+                [-NUDGE, 0.0, NUDGE].map(|nudge| counts.log_likelihood(&data, &predictor, log_theta + nudge));
+            let (slope, bend) = ((above - below) / (2.0 * NUDGE), (2.0 * at - above - below) / (NUDGE * NUDGE));
+            let step = if bend > 0.0 { (slope / bend).clamp(-2.0, 2.0) } else { 2f64.copysign(slope) };
+            let next = (log_theta + step).clamp(SMALLEST.ln(), largest);
+            if (std::mem::replace(&mut log_theta, next) - next).abs() < 1e-4 {
+                break;
+            }
+        }
+        // Where θ is huge the likelihood barely depends on it, and only its effect on the variance can settle.
+        if (log_theta - start).abs() < 1e-7 * (1.0 + 100.0 * LARGEST * (log_theta - largest).exp()) {
+            data.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
+            return Ok(Cow::Owned(data));
+        }
+    }
+    Err(Error::Convergence("the estimate of `theta` did not settle; give `theta` a value".into()))
+}
+
+/// Each distinct count with its weight, since the gamma functions depend on nothing else.
+struct Counts(Vec<(f64, f64)>);
+
+impl Counts {
+    fn new(data: &Data) -> Self {
+        let (mut weight_of, weights) = (BTreeMap::new(), data.weights());
+        for (row, count) in data.response.iter().enumerate() {
+            *weight_of.entry(count.to_bits()).or_insert(0.0) += weights.map_or(1.0, |weights| weights[row]);
+        }
+        Self(weight_of.into_iter().map(|(bits, weight)| (f64::from_bits(bits), weight)).collect())
+    }
+
+    fn log_likelihood(&self, data: &Data, predictor: &[f64], log_theta: f64) -> f64 {
+        let family = Family::NegativeBinomial(Some(log_theta.exp()));
+        let deviances = threads::map(16 * data.rows(), pieces(0..data.rows(), 4096), |rows| {
+            let mut deviances = family.deviances(&data.response[rows.clone()], &predictor[rows.clone()]);
+            data.weights().inspect(|weights| kernels::weigh(&mut deviances, &weights[rows]));
+            kernels::sum(&deviances)
+        });
+        let saturated = self.0.iter().map(|&(count, weight)| family.saturated_log_likelihood(count, weight, 1.0));
+        saturated.sum::<f64>() - 0.5 * kernels::sum(&deviances)
+    }
+}
