@@ -30,7 +30,10 @@ mod threads;
 
 pub use column_space::Dependency;
 pub use design::{Buffer, Design, Indices, Names, Order, Standardize, Term};
+pub use diagnose::prune::{PruneSettings, PruneStep, Pruned};
 pub use diagnose::separation::{Separation, SeparationKind};
+pub use diagnose::spectrum::ConditionIndex;
+pub use diagnose::vif::{Explanation, TermVif, Vif};
 pub use error::{Error, Result};
 pub use family::{Family, Link};
 pub use fit::{Fit, FitSettings, Scale};

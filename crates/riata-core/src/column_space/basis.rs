@@ -48,7 +48,8 @@ enum Relations {
 }
 
 impl Basis {
-    fn new(all: &Columns<'_>, columns: Vec<usize>, factor: Cholesky) -> Self {
+    fn new(all: &Columns<'_>, columns: Vec<usize>, mut factor: Cholesky) -> Self {
+        factor.zero_upper();
         let mut is_chosen = vec![false; all.matrix.columns()];
         columns.iter().for_each(|&j| is_chosen[j] = true);
         let inverse_root = factor.inverse_lower();
@@ -158,6 +159,11 @@ impl Basis {
     fn relate(&self, dependent: &Selection<'_>, directions: &Mat<f64>) -> Mat<f64> {
         let directions: Vec<&[f64]> = (0..directions.ncols()).map(|k| directions.col_as_slice(k)).collect();
         linalg::product(self.inverse_root.transpose(), dependent.cross_many(&directions).transpose())
+    }
+
+    /// `(L·Lᵀ)⁻¹`
+    pub fn inverse(&self) -> Mat<f64> {
+        linalg::product(self.inverse_root.transpose(), self.inverse_root.as_ref())
     }
 
     /// For a range of the dependent columns, the multiples of the independent ones that add up to each.

@@ -38,6 +38,16 @@ impl Cholesky {
         self.lower.get(..self.size, ..self.size)
     }
 
+    /// Writes zeros above the diagonal, so that [`Cholesky::lower`] can be read as a whole matrix.
+    pub fn zero_upper(&mut self) {
+        (0..self.size).for_each(|j| self.lower.col_as_slice_mut(j)[..j].fill(0.0));
+    }
+
+    /// `log det(L·Lᵀ)`
+    pub fn log_determinant(&self) -> f64 {
+        (0..self.size).map(|j| 2.0 * self.lower[(j, j)].abs().ln()).sum()
+    }
+
     pub fn clear(&mut self) {
         self.size = 0;
     }

@@ -1,5 +1,6 @@
 //! Tests of the public interface, in one binary so that it links once.
 
+mod collinearity;
 mod cross_validation;
 mod glm_fits;
 mod glm_paths;
