@@ -12,6 +12,7 @@ mod descent;
 mod dual;
 pub(crate) mod grid;
 mod hessian;
+mod homotopy;
 mod newton;
 mod optimizer;
 mod penalty;
@@ -20,6 +21,7 @@ mod ridge;
 mod sample;
 mod screened;
 mod step;
+mod subgradient;
 mod summed;
 mod unpenalised;
 
@@ -45,6 +47,10 @@ pub enum Solver {
     Auto,
     /// Coordinate descent alone.
     Coordinate,
+    /// Least angle regression, stopped at the alpha asked for. It needs a Gaussian model with no bounds.
+    Lars,
+    /// A fixed budget of subgradient steps. The fit reports the optimality that they reached, however poor.
+    Subgradient,
 }
 
 /// What a solution promises.

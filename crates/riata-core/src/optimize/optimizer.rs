@@ -1,14 +1,15 @@
 //! Chooses the solver that suits a problem's shape.
 
+use super::homotopy::{self, Homotopy, Source};
 use super::penalty::PerColumn;
 use super::ridge::{Scorer, Spectrum, WideRidge};
 use super::sample::Sample;
 use super::screened::Screened;
 use super::summed::{Summed, Sums};
-use super::{Accuracy, Solution, Solver, grid};
+use super::{Accuracy, Solution, Solver, grid, subgradient};
 use crate::model::Data;
 use crate::threads::Watch;
-use crate::{Error, Result, linalg};
+use crate::{Error, LarsMethod, Result, linalg};
 
 /// Fewer ridge alphas than this are quicker by one factorisation each than by an eigendecomposition.
 const LEAST_FOR_SPECTRUM: usize = 12;
@@ -33,6 +34,9 @@ pub(crate) struct Optimizer<'a> {
     data: &'a Data,
     settings: &'a PerColumn,
     route: Route<'a>,
+    solver: Solver,
+    /// The total weight of the rows in use.
+    weight: f64,
     watch: &'a Watch,
 }
 
@@ -44,8 +48,9 @@ impl<'a> Optimizer<'a> {
         solver: Solver,
         watch: &'a Watch,
     ) -> Result<Self> {
+        let weight = sums.weight;
         let route = Route::Summed(Summed::new(sums, settings, solver, watch)?.into(), None);
-        Ok(Self { data, settings, route, watch })
+        Ok(Self { data, settings, route, solver, weight, watch })
     }
 
     pub fn from_rows(
@@ -55,7 +60,7 @@ impl<'a> Optimizer<'a> {
         watch: &'a Watch,
     ) -> Result<Self> {
         let route = Route::Screened(Screened::new(sample, settings, solver, watch)?.into(), sample, None);
-        Ok(Self { data: sample.data, settings, route, watch })
+        Ok(Self { data: sample.data, settings, route, solver, weight: sample.total, watch })
     }
 
     /// For all of a model's rows.
@@ -66,7 +71,10 @@ impl<'a> Optimizer<'a> {
         sparse_answer: bool,
         watch: &'a Watch,
     ) -> Result<Self> {
-        if prefers_sums(sample.data, sparse_answer) {
+        if solver == Solver::Lars {
+            homotopy::check_suits(sample.data, settings)?;
+        }
+        if solver != Solver::Subgradient && prefers_sums(sample.data, sparse_answer) {
             Self::from_sums(sample.data, Sums::whole(sample.data, watch)?, settings, solver, watch)
         } else {
             Self::from_rows(sample, settings, solver, watch)
@@ -124,8 +132,33 @@ impl<'a> Optimizer<'a> {
         })
     }
 
-    /// One certified solution for each of the descending alphas.
+    fn homotopy(&self) -> Homotopy<'_> {
+        let (source, penalty) = match &self.route {
+            Route::Summed(path, _) => (Source::Gram(path, self.weight), path.penalty()),
+            Route::Screened(path, sample, _) => (Source::rows(sample), path.penalty()),
+        };
+        Homotopy { data: self.data, source, penalty, settings: self.settings, watch: self.watch }
+    }
+
+    /// A certified solution at every knot of the path, for an optimizer whose solver is [`Solver::Lars`].
+    pub fn knots(&self, method: LarsMethod) -> Result<Vec<Solution>> {
+        self.homotopy().knots(method)
+    }
+
+    /// One solution for each of the descending alphas, certified unless the solver is [`Solver::Subgradient`].
     pub fn solve(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
+        match (self.solver, &self.route) {
+            (Solver::Lars, _) => alphas.iter().map(|&alpha| self.homotopy().solve(alpha, l1_ratio, accuracy)).collect(),
+            (Solver::Subgradient, Route::Screened(path, sample, _)) => {
+                let penalty = (path.penalty(), self.settings);
+                alphas.iter().map(|&alpha| subgradient::solve(sample, penalty, alpha, l1_ratio, self.watch)).collect()
+            }
+            _ => self.solve_in_turn(l1_ratio, alphas, accuracy),
+        }
+    }
+
+    /// By the ridge spectrum, or else each alpha from the solution before it.
+    fn solve_in_turn(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
         if l1_ratio == 0.0 && !alphas.contains(&0.0) {
             if alphas.len() >= LEAST_FOR_SPECTRUM {
                 self.decompose()?;

@@ -2,10 +2,13 @@
 
 mod cv;
 mod folds;
+mod halves;
 mod held_out;
 mod leave_one_out;
 mod loss;
+mod stability;
 
 pub use cv::{Curve, Cv, CvSettings};
 pub use folds::Folds;
 pub use loss::Loss;
+pub use stability::{Stability, StabilitySettings};
