@@ -53,7 +53,12 @@ impl Word for Scale {
 
 impl Word for Solver {
     const OPTION: &str = "solver";
-    const WORDS: &[(&str, Self)] = &[("auto", Self::Auto), ("coordinate", Self::Coordinate)];
+    const WORDS: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("coordinate", Self::Coordinate),
+        ("lars", Self::Lars),
+        ("subgradient", Self::Subgradient),
+    ];
 }
 
 impl Word for Standardize {
