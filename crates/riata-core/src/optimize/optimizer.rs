@@ -95,13 +95,13 @@ impl<'a> Optimizer<'a> {
         {
             return Ok(());
         }
+        // The n × n form treats sparse columns as dense, a tile at a time.
+        let is_affordable =
+            || rows * rows * columns <= 4_000_000_000 || 20 * self.data.matrix().stored_in_all() > rows * columns;
         match &mut self.route {
             Route::Summed(path, spectrum @ None) => *spectrum = Some(Spectrum::tall(path)?),
-            Route::Screened(path, sample, ridge @ None) if rows < columns => {
-                // The n × n form treats sparse columns as dense, a tile at a time.
-                if rows * rows * columns <= 4_000_000_000 || 20 * self.data.matrix().stored_in_all() > rows * columns {
-                    *ridge = Some(WideRidge::new(sample, path.penalty(), self.watch)?.into());
-                }
+            Route::Screened(path, sample, ridge @ None) if rows < columns && is_affordable() => {
+                *ridge = Some(WideRidge::new(sample, path.penalty(), self.watch)?.into());
             }
             _ => {}
         }

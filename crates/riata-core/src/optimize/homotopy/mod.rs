@@ -28,8 +28,10 @@ use crate::{LarsMethod, Result};
 
 /// The rounding in a correlation, as a share of the sizes of the response and the coefficients.
 const ROUNDING: f64 = 1e-13;
-/// Knots measured at once, with and without screening.
-const SCREENED_BATCH: usize = 24;
+/// Knots measured at once with screening: few at first and after a miss, which wastes the rest, and then more.
+const LEAST_SCREENED_BATCH: usize = 6;
+const MOST_SCREENED_BATCH: usize = 24;
+/// Knots measured at once without screening.
 const FULL_BATCH: usize = 128;
 /// The factor of more active columns than this takes gigabytes, and each step reads it twice.
 const MOST_ACTIVE: usize = 15_000;
@@ -157,12 +159,13 @@ impl Homotopy<'_> {
         let mut shortlist = Shortlist::new(&problem, screens);
         shortlist.notice(knot.level, correlations.iter().copied());
         let (mut count, most) = (0, MOST_KNOTS_A_COLUMN * (problem.rank.min(columns) + 10));
+        let mut size = LEAST_SCREENED_BATCH;
         while knot.level > stop.l1 {
             ensure!(count <= most, Convergence, "the path has more than {most} knots; use `path`, which solves a grid");
             let candidates = shortlist.choose(&knot);
             let among = (&candidates[..], self.source.among(&candidates));
             let walk = Walk::resume(&problem, &mut basis, among, &knot, &correlations);
-            let mut batch = walk_batch(walk, stop.l1, if screens { SCREENED_BATCH } else { FULL_BATCH }, self.watch)?;
+            let mut batch = walk_batch(walk, stop.l1, if screens { size } else { FULL_BATCH }, self.watch)?;
             let measures = self.source.measure(&batch);
             let at = |index: usize| measures.correlations.col_as_slice(index);
             let mut sound = 0;
@@ -176,10 +179,12 @@ impl Homotopy<'_> {
                 shortlist.clear();
             }
             if sound < batch.len() {
+                size = LEAST_SCREENED_BATCH;
                 for index in [sound, batch.len() - 1] {
                     shortlist.notice(batch[index].level.max(1e-3 * knot.level), at(index).iter().copied());
                 }
             } else {
+                size = MOST_SCREENED_BATCH.min(2 * size);
                 shortlist.extrapolate((knot.level, &correlations), (batch[sound - 1].level, at(sound - 1)));
             }
             if sound > 0 {
