@@ -103,6 +103,11 @@ impl Model {
         &self.data.settings
     }
 
+    /// Fails if a borrowed array has changed since the model was built. Every question checks this itself.
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.answer(1, |_, _| Ok(()))
+    }
+
     /// Answers a question that takes about `passes` passes over the data.
     pub(crate) fn answer<T: Send + 'static>(
         &self,
