@@ -1,23 +1,44 @@
 """Everything that `riata` exports."""
 
+from riata._collinearity import Explanation, Inflation, Pruned, PruneStep, Vif
 from riata._cv import Curve, Cv
 from riata._fit import Fit
+from riata._inference import CoefficientTable, HypothesisTest, Influence, Intervals, Profile, RatioTests
+from riata._lars import Lars
 from riata._model import Model
-from riata._native import ConvergenceError, DataError, ModelError, Table
+from riata._native import ConvergenceError, DataError, ModelError, RankWarning, SeparationWarning, Table
 from riata._options import set_threads
 from riata._path import Path
+from riata._separation import Separation
+from riata._stability import Stability
 from riata._tables import read_csv
 
 __all__ = [
+    "CoefficientTable",
     "ConvergenceError",
     "Curve",
     "Cv",
     "DataError",
+    "Explanation",
     "Fit",
+    "HypothesisTest",
+    "Inflation",
+    "Influence",
+    "Intervals",
+    "Lars",
     "Model",
     "ModelError",
     "Path",
+    "Profile",
+    "PruneStep",
+    "Pruned",
+    "RankWarning",
+    "RatioTests",
+    "Separation",
+    "SeparationWarning",
+    "Stability",
     "Table",
+    "Vif",
     "read_csv",
     "set_threads",
 ]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from riata._native import DataError, Design
 
 Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
 Array: TypeAlias = tuple[NDArray[Any], bool]
 """A contiguous array, and whether its memory is the caller's, who might change it."""
 

@@ -13,7 +13,7 @@ from riata._arrays import Floats, as_array
 from riata._fit import Fit
 from riata._native import Column, ModelError
 from riata._options import ByColumn, numbers, per_column, whole_number
-from riata._result import Attribute, Result
+from riata._result import Attribute, Result, records
 from riata._tables import column
 
 _Rows: TypeAlias = NDArray[np.uintp]
@@ -46,7 +46,7 @@ class Cv(Result):
     approximate = Attribute[bool]("Whether the losses come from the approximation to leave-one-out.")
     best = Attribute("The fit on all rows at `alpha_min`.", Fit)
     one_se = Attribute("The fit on all rows at `alpha_1se`.", Fit)
-    curves = Attribute("One for each `l1_ratio`, as given.", lambda curves: tuple(Curve(**curve) for curve in curves))
+    curves = Attribute("One for each `l1_ratio`, as given.", records(Curve))
 
 
 class CvVerb:

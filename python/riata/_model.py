@@ -6,21 +6,27 @@ from typing import Any, Literal, Self, TypeAlias
 
 from riata import _native
 from riata._arrays import design
+from riata._collinearity import CollinearityVerbs
 from riata._cv import CvVerb
 from riata._fit import FitVerb
+from riata._inference import InferenceVerbs
+from riata._lars import LarsVerb
 from riata._options import PerRow, per_row
 from riata._path import PathVerb
+from riata._separation import SeparationVerb
+from riata._stability import StabilityVerb
 from riata._tables import column, header, label, table
 
 Standardize: TypeAlias = bool | Literal["continuous"]
 Coding: TypeAlias = Literal["auto", "treatment", "full"]
 
 
-class Model(FitVerb, PathVerb, CvVerb):
+class Model(FitVerb, PathVerb, CvVerb, LarsVerb, StabilityVerb, InferenceVerbs, CollinearityVerbs, SeparationVerb):
     """Data and a likelihood, checked once. Each method asks a question and returns an immutable result.
 
     Args:
         formula: An R formula, such as `"price ~ . - id"`. Rows with a missing value in a used column are left out.
+            One with no response, such as `"~ ."`, serves `vif` and `prune` alone.
         data: A pandas, Polars or Arrow table, a dict of columns, or the path of a CSV file.
         family: `"gaussian"`, `"binomial"`, `"poisson"`, `"gamma"` or `"negative_binomial"`.
         link: By default the family's usual one. A binomial's is `"logit"`, `"probit"` or `"cloglog"`.
@@ -82,8 +88,12 @@ class Model(FitVerb, PathVerb, CvVerb):
         """
         options = _options(family, link, event, theta, weights, frequency, offset, standardize, coding)
         names = header(X) if names is None else [str(name) for name in names]
+        return cls._of(_native.Model.from_arrays(design(X, "`X`"), column(y, "`y`"), names, intercept, options))
+
+    @classmethod
+    def _of(cls, native: _native.Model) -> Self:
         model = cls.__new__(cls)
-        model._model = _native.Model.from_arrays(design(X, "`X`"), column(y, "`y`"), names, intercept, options)
+        model._model = native
         return model
 
     @property

@@ -15,19 +15,24 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class Path(Result):
+class Solutions(Result):
     """Solutions at descending alphas."""
 
     names = Attribute[tuple[str, ...]]("The columns.")
-    l1_ratio = Attribute[float]("The lasso's share of the penalty.")
     alphas = Attribute[Floats]("The strengths of the penalty, in descending order.")
     coefs: "Attribute[Floats | csr_array[np.float64]]" = Attribute(
         "Alphas × columns: a NumPy array or, with more than 1,000 columns, a SciPy `csr_array`."
     )
     intercepts = Attribute[Floats]("The intercept at each alpha.")
     deviances = Attribute[Floats]("The deviance at each alpha.")
-    null_deviance = Attribute[float]("The deviance with no columns.")
     optimality = Attribute[Floats]("The certificate at each alpha.")
+
+
+class Path(Solutions):
+    """Solutions on a grid of descending alphas."""
+
+    l1_ratio = Attribute[float]("The lasso's share of the penalty.")
+    null_deviance = Attribute[float]("The deviance with no columns.")
 
     def at(self, alpha: float) -> Fit:
         """The fit at any alpha, on the path or not. It is solved, never interpolated."""

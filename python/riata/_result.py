@@ -1,9 +1,9 @@
 """What all results share."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Generic, NoReturn, Self, TypeVar, overload
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
 
-from riata._native import SUMMARY_ROWS, Answer
+from riata._native import SUMMARY_ROWS, Answer, from_bytes, to_bytes
 from riata._options import whole_number
 
 T = TypeVar("T")
@@ -30,6 +30,11 @@ class Attribute(Generic[T]):
         return value
 
 
+def records(kind: Callable[..., T]) -> Callable[[Iterable[Mapping[str, Any]]], tuple[T, ...]]:
+    """Converts a list of the engine's maps to a tuple of dataclasses."""
+    return lambda items: tuple(kind(**fields) for fields in items)
+
+
 class Result:
     """The immutable answer to a question. Its arrays are read-only."""
 
@@ -40,6 +45,7 @@ class Result:
     link = Attribute[str]("The link.")
     event = Attribute[str | None]("The label of a binomial response that counts as 1, unless it was 0 and 1 already.")
     dropped_rows = Attribute[Mapping[str, int]]("For each column with missing values, how many rows they cost.")
+    warnings = Attribute[tuple[str, ...]]("The messages of the warnings that came with the result.")
 
     def __init__(self, answer: Answer) -> None:
         self.__dict__["_answer"] = answer
@@ -55,8 +61,25 @@ class Result:
     def __repr__(self) -> str:
         return self.summary()
 
+    def __reduce__(self) -> tuple[Callable[..., "Result"], tuple[object, ...]]:
+        return _unpickle, (type(self), *to_bytes(self._answer))
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+
+def _unpickle(cls: type[Result], kind: str, data: bytes) -> Result:
+    return cls(from_bytes(kind, data))
+
+
+class Tabular(Result):
+    """A result whose main attributes are columns of equal length."""
+
+    _columns: ClassVar[tuple[str, ...]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns by name, from which pandas and Polars make a frame."""
+        return {name: getattr(self, name) for name in self._columns}

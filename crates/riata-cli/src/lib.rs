@@ -16,13 +16,14 @@ const BAD_INPUT: u8 = 2;
 
 const EXAMPLES: &str = "\
 Examples:
+  riata vif houses.csv '~ . - id - price'
   riata cv houses.csv 'price ~ . - id' --l1-ratio 0.5
   riata fit houses.csv 'log(price) ~ area + town' --alpha 0.01 --json
   gzip -dc genes.tsv.gz | riata path - 'y ~ .'
 
 The exit status is 2 for bad usage or input, and 1 for a fit that failed.";
 
-/// Ridge, lasso and elastic-net regression on a table
+/// Linear, generalised linear and penalised regression on a table
 #[derive(Parser)]
 #[command(name = "riata", bin_name = "riata", version, no_binary_name = true, after_help = EXAMPLES)]
 struct Command {
@@ -48,6 +49,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     riata::set_threads(command.threads.into());
     match command.verb.answer() {
         Ok(answer) => {
+            answer.warnings().iter().for_each(|warning| tell("warning", &warning.message));
             let text = if command.json { answer.to_json() } else { answer.summary(command.rows) };
             finish(writeln!(io::stdout(), "{text}"), 0)
         }
@@ -67,8 +69,12 @@ fn finish(written: io::Result<()>, status: u8) -> u8 {
 }
 
 fn complain(message: &str, status: u8) -> u8 {
+    tell("error", message);
+    status
+}
+
+fn tell(label: &str, message: &str) {
     let lines: Vec<String> = message.split('\n').map(printable).collect();
     // If standard error is closed too, the status is all that is left to tell.
-    let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
-    status
+    let _ = writeln!(io::stderr(), "{label}: {}", lines.join("\n"));
 }

@@ -103,6 +103,73 @@ fn cv_takes_every_kind_of_folds() {
 }
 
 #[test]
+fn fit_adds_what_its_flags_ask_for() {
+    // Without `b` the residuals are ±1, so σ² = 2, and `a` removes 36 of the deviance. The median of |t₂| is √(2/3).
+    let line = "fit - y~a --level 0.5 --profile --likelihood-ratio-tests --influence";
+    let fit = object(line, &format!("{SQUARE}3,,1,p\n"));
+    assert_close(&fit["stderr"], &[0.5f64.sqrt()]);
+    for table in ["table", "profile"] {
+        assert_close(&fit[table]["upper"], &[10.0, 3.0].map(|estimate| estimate + 3f64.sqrt().recip()));
+    }
+    assert_close(&json!([fit["likelihood_ratio_tests"]["terms"]["a"]["statistic"]]), &[18.0]);
+    assert_close(&json!([fit["influence"]["leverage"][3]]), &[0.5]);
+    assert_eq!(fit["influence"]["leverage"][4], "nan");
+    let summary = text(line, SQUARE);
+    assert!(["50% from", "Profile", "Likelihood-ratio", "Cook"].iter().all(|part| summary.contains(part)), "{summary}");
+    assert_close(&object("fit - y~a --robust HC0", SQUARE)["stderr"], &[0.5]);
+    assert_close(
+        &object("fit - y~a --family poisson --exponentiate", SQUARE)["table"]["estimate"],
+        &[91f64.sqrt(), (13.0f64 / 7.0).sqrt()],
+    );
+}
+
+#[test]
+fn warnings_go_to_standard_error_and_are_no_failure() {
+    for (line, input, cause, coef) in [
+        ("fit - y~a+I(2*a)", SQUARE, "= 2·a", None),
+        ("fit - y~x --family binomial", "y,x\n0,1\n0,2\n1,3\n1,4\n", "complete separation", Some("inf")),
+    ] {
+        let output = run(&format!("{line} --json"), input);
+        let (fit, said) =
+            (serde_json::from_slice::<Value>(&output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
+        assert!(output.status.success() && said.contains(cause), "{output:?}");
+        assert_eq!(said, format!("warning: {}\n", fit["warnings"][0].as_str().unwrap()));
+        assert_eq!((&fit["stderr"][0], fit["coef"][0].as_str()), (&json!("nan"), coef));
+    }
+}
+
+#[test]
+fn separation_is_found_and_firth_cures_it() {
+    let input = "y,x\n0,0\n0,0\n1,1\n1,1\n";
+    let found = object("separation - y~x --family binomial", input);
+    assert_eq!([&found["kind"], &found["infinite"]], [&json!("complete"), &json!({"Intercept": -1, "x": 1})]);
+    // Firth's correction adds a half to each cell.
+    assert_close(&object("fit - y~x --family binomial --firth", input)["coef"], &[25f64.ln()]);
+}
+
+#[test]
+fn vif_and_prune_need_no_response() {
+    // The squared correlation of `y` and `a` is 0.9.
+    assert_close(&json!([object("vif - ~y+a", SQUARE)["values"]["a"]]), &[10.0]);
+    assert_eq!(object("vif - ~.", SQUARE)["dependencies"], json!([["y", "a", "b"]]));
+    for (options, dropped) in [("", json!(["a"])), ("--keep a", json!(["y"])), ("--threshold 11", json!([]))] {
+        assert_eq!(object(&format!("prune - ~y+a {options}"), SQUARE)["dropped"], dropped);
+    }
+}
+
+#[test]
+fn lars_and_stability_select_in_order() {
+    let lars = object("lars - y~a+b --method lar --sigma 1", SQUARE);
+    assert_close(&lars["alphas"], &[3.0, 1.0, 0.0]);
+    assert_close(&lars["cp"], &[38.0, 8.0, 2.0]);
+    assert_eq!(lars["entered"], json!([["a"], ["b"], []]));
+    let rows: String = (0..40).map(|row| format!("{},{row},{}\n", 2 * row + row % 3, row % 2)).collect();
+    let found = object("stability - y~. --alphas 5 --subsamples 10 --seed 3 --threshold 1", &format!("y,a,b\n{rows}"));
+    assert_close(&found["frequencies"], &[1.0, 0.0]);
+    assert_eq!(found["selected"], json!(["a"]));
+}
+
+#[test]
 fn a_file_is_read_with_its_settings() {
     let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("settings.csv");
     std::fs::write(&path, b"y:caf\xe9\n1,5:1\n2,5:2\n9:-999\n3,5:3\n").unwrap();
@@ -125,6 +192,17 @@ fn bad_usage_and_input_exit_with_2_and_name_the_cause() {
         ("cv - y~a --loss median", SQUARE, "mae"),
         ("fit - y~a", "", "empty"),
         ("fit - y~a", "y,a\n1,2\n2,oops\n3,5\n", "`oops` in line 3"),
+        ("fit - ~a", SQUARE, "no response"),
+        ("lars - ~.", SQUARE, "no response"),
+        ("fit - y~a --level 95", SQUARE, "95"),
+        ("fit - y~a --alpha 1 --level 0.9", SQUARE, "would be wrong"),
+        ("fit - y~a --alpha 1 --profile", SQUARE, "unpenalised"),
+        ("fit - y~a --robust HC1 --profile", SQUARE, "--robust"),
+        ("fit - y~a --firth", SQUARE, "binomial"),
+        ("fit - y~a --family poisson --influence", SQUARE, "gaussian"),
+        ("fit - y~a --family poisson", "y,a\n1,\n2,1\n-1,2\n", "line 4"),
+        ("prune - ~. --keep halt", SQUARE, "did you mean `half`"),
+        ("stability - y~a --subsamples 1", SQUARE, "subsamples"),
         ("fit absent.csv y~a", "", "absent.csv"),
         ("fit - y~. --lower 1 --upper 0", "y,a\u{1b}b\n1,2\n2,3\n", "a\\u{1b}b"),
     ] {
@@ -144,7 +222,7 @@ fn a_closed_pipe_is_no_error() {
 
 #[test]
 fn help_has_examples() {
-    for verb in ["", "fit", "path", "cv"] {
+    for verb in ["", "fit", "path", "cv", "lars", "stability", "vif", "prune", "separation"] {
         assert!(text(&format!("{verb} --help"), "").contains(&format!("Examples:\n  riata {verb}")));
     }
 }

@@ -10,18 +10,20 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMappingProxy, PyTuple};
 use riata::{Coefficients, Field};
 
-use crate::calls::detached;
+use crate::calls::{detached, exception, warn};
 
 /// With more columns than this, a matrix of coefficients is sparse.
 const WIDEST_DENSE: usize = 1000;
 
 #[pyclass(frozen, module = "riata._native")]
-pub struct Answer(Arc<dyn riata::Answer>);
+pub struct Answer(pub Arc<dyn riata::Answer>);
 
 impl Answer {
-    /// The answer to `question`, which runs without the GIL.
+    /// The answer to `question`, which runs without the GIL. Its warnings are issued.
     pub fn to<T: riata::Answer>(py: Python<'_>, question: impl FnOnce() -> riata::Result<T> + Send) -> PyResult<Self> {
-        detached(py, question).map(|answer| Self(Arc::new(answer)))
+        let answer = detached(py, question)?;
+        answer.warnings().into_iter().try_for_each(|warning| warn(py, warning))?;
+        Ok(Self(Arc::new(answer)))
     }
 
     /// The result itself, for what only its kind can do.
@@ -34,8 +36,12 @@ impl Answer {
 #[pymethods]
 impl Answer {
     fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        let field = self.0.fields().into_iter().find(|(known, _)| *known == name);
-        value(py, field.ok_or_else(|| PyAttributeError::new_err(format!("this result has no `{name}`")))?.1)
+        let field = self.0.attributes().into_iter().find(|(known, _)| *known == name);
+        let lacking = || {
+            let reason = self.0.why_fields_lack().map(|reason| format!(": {reason}")).unwrap_or_default();
+            PyAttributeError::new_err(format!("this result has no `{name}`{reason}"))
+        };
+        value(py, field.ok_or_else(lacking)?.1)
     }
 
     fn summary(&self, rows: usize) -> String {
@@ -55,6 +61,12 @@ fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> 
         Field::Number(number) => number.into_bound_py_any(py),
         Field::Text(text) => text.into_bound_py_any(py),
         Field::Numbers(numbers) => Ok(read_only(py, numbers.to_vec()).into_any()),
+        Field::Signed(number) => number.into_bound_py_any(py),
+        Field::String(text) => text.into_bound_py_any(py),
+        Field::Vector(numbers) => Ok(read_only(py, numbers).into_any()),
+        Field::Matrix(values, shape) => read_only(py, values).reshape(shape).map(Bound::into_any),
+        Field::Indices(indices) => Ok(read_only(py, indices.iter().map(|&index| index as isize).collect()).into_any()),
+        Field::Lazy { compute, .. } => value(py, compute().map_err(exception)?),
         Field::Names(names) => PyTuple::new(py, names.iter())?.into_bound_py_any(py),
         Field::Coefficients(coefs) if coefs.width > WIDEST_DENSE => sparse(py, coefs),
         Field::Coefficients(coefs) => dense(py, coefs),

@@ -1,15 +1,27 @@
 //! Calls into riata: without the GIL, stopped by Ctrl-C, and with its errors as exceptions.
 
+use std::ffi::CString;
 use std::ops::ControlFlow;
 
 use pyo3::create_exception;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
-use riata::{Error, Observer, Word};
+use riata::{Error, Observer, Warning, WarningKind, Word};
 
 create_exception!(riata, DataError, PyValueError, "The data cannot be used as given.");
 create_exception!(riata, ModelError, PyValueError, "The settings are out of range, or do not suit the model.");
 create_exception!(riata, ConvergenceError, PyRuntimeError, "A solver missed its tolerance.");
+create_exception!(riata, RankWarning, PyUserWarning, "The columns are exactly dependent.");
+create_exception!(riata, SeparationWarning, PyUserWarning, "Some coefficients have no finite estimate.");
+
+/// Issues a warning from the line that called the package's method.
+pub fn warn(py: Python<'_>, warning: Warning) -> PyResult<()> {
+    let category = match warning.kind {
+        WarningKind::Rank => py.get_type::<RankWarning>(),
+        WarningKind::Separation => py.get_type::<SeparationWarning>(),
+    };
+    PyErr::warn(py, &category, &CString::new(warning.message)?, 2)
+}
 
 pub fn exception(error: Error) -> PyErr {
     match error {

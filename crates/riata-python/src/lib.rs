@@ -4,6 +4,7 @@ mod answer;
 mod arrays;
 mod calls;
 mod model;
+mod pickles;
 mod tables;
 mod verbs;
 
@@ -30,6 +31,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("DataError", py.get_type::<calls::DataError>())?;
     module.add("ModelError", py.get_type::<calls::ModelError>())?;
     module.add("ConvergenceError", py.get_type::<calls::ConvergenceError>())?;
+    module.add("RankWarning", py.get_type::<calls::RankWarning>())?;
+    module.add("SeparationWarning", py.get_type::<calls::SeparationWarning>())?;
     module.add_class::<answer::Answer>()?;
     module.add_class::<arrays::Design>()?;
     module.add_class::<model::Model>()?;
@@ -38,5 +41,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tables::Table>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    pickles::register(module)?;
     verbs::register(module)
 }

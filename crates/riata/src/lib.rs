@@ -36,10 +36,11 @@ mod words;
 
 pub use formula::{PerRow, Roles, Unseen};
 pub use model::{ByColumn, CodingRule, Folds, Labelling, Likelihood, Model, ModelOptions, Origin, PerColumn};
-pub use report::{Answer, Field, SUMMARY_ROWS};
+pub use report::{Answer, Field, Portable, SUMMARY_ROWS, Warning, WarningKind};
 pub use riata_core::{
-    Buffer, Coefficients, Curve, Design, Error, Family, Indices, Link, Loss, Names, Observer, Order, Result, Scale,
-    Solver, Standardize, on_threads, set_threads,
+    Buffer, Coefficients, Curve, Dependency, Design, Error, Family, Indices, Inference, LarsMethod,
+    LarsSettings as LarsOptions, Link, Loss, Names, Observer, Order, PruneSettings as PruneOptions, Result, Robust,
+    Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, set_threads,
 };
 pub use verbs::*;
 pub use wording::printable;

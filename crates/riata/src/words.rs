@@ -1,6 +1,6 @@
 //! The words that users write for options, shared by the command line and Python.
 
-use riata_core::{Error, Loss, Result, Scale, Solver, Standardize};
+use riata_core::{Error, LarsMethod, Loss, Result, Robust, Scale, Solver, Standardize};
 
 use crate::CodingRule;
 use crate::wording::{list, quote};
@@ -35,6 +35,11 @@ impl Word for CodingRule {
     const WORDS: &[(&str, Self)] = &[("auto", Self::Auto), ("treatment", Self::Treatment), ("full", Self::Full)];
 }
 
+impl Word for LarsMethod {
+    const OPTION: &str = "method";
+    const WORDS: &[(&str, Self)] = &[("lasso", Self::Lasso), ("lar", Self::Lar)];
+}
+
 impl Word for Loss {
     const OPTION: &str = "loss";
     const WORDS: &[(&str, Self)] = &[
@@ -44,6 +49,11 @@ impl Word for Loss {
         ("auc", Self::Auc),
         ("error", Self::Error),
     ];
+}
+
+impl Word for Robust {
+    const OPTION: &str = "robust";
+    const WORDS: &[(&str, Self)] = &[("HC0", Self::Hc0), ("HC1", Self::Hc1), ("HC2", Self::Hc2), ("HC3", Self::Hc3)];
 }
 
 impl Word for Scale {

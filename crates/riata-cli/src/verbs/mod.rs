@@ -2,19 +2,34 @@
 
 mod cv;
 mod fit;
+mod lars;
 mod path;
+mod prune;
+mod separation;
+mod stability;
+mod vif;
 
 use clap::Subcommand;
 use riata::{Answer, Result};
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Fit at one penalty, or at none
+    /// Least squares or maximum likelihood, or a fit at one penalty
     Fit(fit::Arguments),
     /// Fit along a sequence of penalties
     Path(path::Arguments),
     /// Choose the penalty by cross-validation
     Cv(cv::Arguments),
+    /// Follow the exact lasso or least angle path, knot by knot
+    Lars(lars::Arguments),
+    /// Count how often each column is selected on half of the rows
+    Stability(stability::Arguments),
+    /// Find the columns that repeat others
+    Vif(vif::Arguments),
+    /// Drop the columns that repeat others, one at a time
+    Prune(prune::Arguments),
+    /// Find the coefficients that have no finite estimate
+    Separation(separation::Arguments),
 }
 
 impl Verb {
@@ -23,6 +38,11 @@ impl Verb {
             Self::Fit(arguments) => Box::new(arguments.answer()?),
             Self::Path(arguments) => Box::new(arguments.answer()?),
             Self::Cv(arguments) => Box::new(arguments.answer()?),
+            Self::Lars(arguments) => Box::new(arguments.answer()?),
+            Self::Stability(arguments) => Box::new(arguments.answer()?),
+            Self::Vif(arguments) => Box::new(arguments.answer()?),
+            Self::Prune(arguments) => Box::new(arguments.answer()?),
+            Self::Separation(arguments) => Box::new(arguments.answer()?),
         })
     }
 }

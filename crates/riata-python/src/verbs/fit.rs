@@ -1,4 +1,4 @@
-//! One fit, its predictions and its pickle.
+//! One fit, and its predictions.
 
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -12,21 +12,44 @@ use crate::tables::Table;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit, module)?)?;
-    module.add_function(wrap_pyfunction!(predict, module)?)?;
-    module.add_function(wrap_pyfunction!(fit_to_bytes, module)?)?;
-    module.add_function(wrap_pyfunction!(fit_from_bytes, module)?)
+    module.add_function(wrap_pyfunction!(predict, module)?)
 }
 
 #[pyfunction]
-fn fit(py: Python<'_>, model: &Model, alpha: f64, l1_ratio: f64, columns: PerColumn, solver: &str) -> PyResult<Answer> {
-    let options = FitOptions { alpha, l1_ratio, per_column: columns.into(), solver: word(solver)? };
+#[expect(clippy::too_many_arguments, reason = "they are the keywords of `Model.fit`")]
+fn fit(
+    py: Python<'_>,
+    model: &Model,
+    alpha: f64,
+    l1_ratio: f64,
+    columns: PerColumn,
+    solver: &str,
+    robust: Option<&str>,
+    firth: bool,
+) -> PyResult<Answer> {
+    let (solver, robust) = (word(solver)?, robust.map(word).transpose()?);
+    let options = FitOptions { alpha, l1_ratio, per_column: columns.into(), solver, robust, firth };
     Answer::to(py, || model.0.fit(&options))
 }
 
+/// Rows to predict.
 #[derive(FromPyObject)]
-enum New<'py> {
+pub enum New<'py> {
     Arrays(Bound<'py, Design>),
     Table(Bound<'py, Table>),
+}
+
+impl New<'_> {
+    pub fn rows(&self) -> NewRows<'_> {
+        match self {
+            Self::Arrays(design) => NewRows::Arrays(&design.get().0),
+            Self::Table(table) => NewRows::Table(&table.get().0),
+        }
+    }
+}
+
+pub fn predict_options(offset: Option<PerRow<'_>>, scale: &str, unseen: &str) -> PyResult<PredictOptions> {
+    Ok(PredictOptions { offset: per_row(offset)?, scale: word(scale)?, unseen: unseen.parse().map_err(exception)? })
 }
 
 #[pyfunction]
@@ -38,21 +61,6 @@ fn predict<'py>(
     scale: &str,
     unseen: &str,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let unseen = unseen.parse().map_err(exception)?;
-    let (fit, options) = (fit.get::<Fit>()?, PredictOptions { offset: per_row(offset)?, scale: word(scale)?, unseen });
-    let new = match &new {
-        New::Arrays(design) => NewRows::Arrays(&design.get().0),
-        New::Table(table) => NewRows::Table(&table.get().0),
-    };
+    let (fit, new, options) = (fit.get::<Fit>()?, new.rows(), predict_options(offset, scale, unseen)?);
     Ok(detached(py, || fit.predict(new, &options))?.into_pyarray(py))
-}
-
-#[pyfunction]
-fn fit_to_bytes(fit: &Answer) -> PyResult<Vec<u8>> {
-    fit.get().map(Fit::to_bytes)
-}
-
-#[pyfunction]
-fn fit_from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Answer> {
-    Answer::to(py, || Fit::from_bytes(data))
 }

@@ -1,11 +1,27 @@
 //! The questions to a model. Each file turns one's keywords into a call.
 
+mod collinearity;
 mod cv;
 mod fit;
+mod inference;
+mod lars;
 mod path;
+mod separation;
+mod stability;
 
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    [cv::register, fit::register, path::register].into_iter().try_for_each(|register| register(module))
+    [
+        collinearity::register,
+        cv::register,
+        fit::register,
+        inference::register,
+        lars::register,
+        path::register,
+        separation::register,
+        stability::register,
+    ]
+    .into_iter()
+    .try_for_each(|register| register(module))
 }

@@ -7,7 +7,7 @@ use riata_core::{Buffer, Design, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::encoding::GivenOffset;
-use super::expand::expand;
+use super::expand::{Term, expand};
 use super::expression::Expression;
 use super::predictors::{Block, Predictors};
 use super::response::Response;
@@ -25,6 +25,8 @@ pub struct Frame {
     rows: Rows,
     dropped_rows: DroppedRows,
     blocks: Vec<Block>,
+    /// Each term as a formula would have it.
+    spellings: Vec<String>,
     response: Option<Response>,
     weights: Option<Buffer<f64>>,
     frequency: Option<Buffer<f64>>,
@@ -80,6 +82,8 @@ impl Frame {
         let learned: Vec<_> =
             expansion.variables.par_iter().map(|(mention, by_dot)| mention.learn(&training, *by_dot)).collect();
         let (variables, values): (Vec<_>, Vec<_>) = learned.into_iter().collect::<Result<_>>()?;
+        let spell = |term: &Term| term.iter().map(|&at| expansion.variables[at].0.spelling()).collect::<Vec<_>>();
+        let spellings = expansion.terms.iter().map(|term| spell(term).join(":")).collect();
         let predictors = Predictors { intercept: formula.intercept, variables, terms: expansion.terms };
         let blocks = predictors.blocks(&values, rows.len())?;
 
@@ -90,7 +94,7 @@ impl Frame {
         });
         let name = formula.response_name().map(String::from);
         let encoding = Encoding { response: name, predictors, offsets: formula.offsets.clone(), given_offset };
-        Ok(Self { encoding, rows, dropped_rows, blocks, response, weights, frequency, offset })
+        Ok(Self { encoding, rows, dropped_rows, blocks, spellings, response, weights, frequency, offset })
     }
 
     /// What was learned, for encoding new tables.
@@ -113,6 +117,11 @@ impl Frame {
     /// `event` may be left out for 0/1, booleans, yes/no and, with `weights` as trials, proportions.
     pub fn binary_response(&self, event: Option<&str>) -> Result<BinaryResponse> {
         self.required_response()?.binary(&self.rows, event, self.weights.is_some())
+    }
+
+    /// Fails if the formula has no response.
+    pub fn check_response(&self) -> Result<()> {
+        self.required_response().map(drop)
     }
 
     fn required_response(&self) -> Result<&Response> {
@@ -166,6 +175,11 @@ impl Frame {
         Ok(self.table_rows().map(|row| values[row].clone()).collect())
     }
 
+    /// The reverse of [`Self::align`], with NaN in the rows left out.
+    pub(crate) fn spread(&self, values: Vec<f64>) -> Vec<f64> {
+        self.rows.scatter(values.into(), f64::NAN).to_vec()
+    }
+
     /// The kept rows' groups, or folds, from the table's column `name`.
     pub fn groups(&self, name: &str) -> Result<Groups> {
         self.groups_from(name, self.table().column(name)?)
@@ -193,7 +207,13 @@ impl Frame {
         let mut frame = self.clone();
         frame.encoding.predictors = self.encoding.predictors.select(&terms);
         frame.blocks = terms.iter().map(|&term| self.blocks[term].clone()).collect();
+        frame.spellings = terms.iter().map(|&term| self.spellings[term].clone()).collect();
         Ok(frame)
+    }
+
+    /// Each term as it is written in a formula, with any backticks that it needs.
+    pub fn term_spellings(&self) -> &[String] {
+        &self.spellings
     }
 }
 

@@ -28,6 +28,8 @@ impl Default for Likelihood {
 pub(super) enum Response<'a> {
     Numbers(&'a Buffer<f64>),
     Of(&'a Frame),
+    /// The formula has none. Zeros in so many rows stand in, for questions about the columns alone.
+    Absent(usize),
 }
 
 /// A response as its family reads it.
@@ -42,6 +44,9 @@ impl Likelihood {
     pub(super) fn resolve(&self, response: Response<'_>) -> Result<Outcome> {
         let family = self.family()?;
         let (values, event) = match (response, family) {
+            (Response::Absent(rows), _) => {
+                return Ok(Outcome { family: Family::Gaussian, values: vec![0.0; rows].into(), event: None });
+            }
             (Response::Numbers(numbers), _) => (numbers.clone(), None),
             (Response::Of(frame), Family::Binomial(_)) => {
                 let BinaryResponse { values, classes } = frame.binary_response(self.event.as_deref())?;

@@ -5,7 +5,8 @@ mod likelihood;
 mod origin;
 mod per_column;
 
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use riata_core::{Buffer, Design, Error, Family, ModelSettings, Observer, Result, Standardize, on_threads};
 
@@ -13,8 +14,11 @@ pub use self::folds::{Folds, Labelling};
 pub use self::likelihood::Likelihood;
 use self::likelihood::{Outcome, Response};
 pub use self::origin::Origin;
+pub(crate) use self::origin::numbers;
+pub(crate) use self::per_column::columns_named;
 pub use self::per_column::{ByColumn, PerColumn};
 use crate::formula::{Coding, Formula, Frame, PerRow, Roles};
+use crate::report::Subject;
 use crate::table::{Column, Table};
 use crate::wording::quote;
 
@@ -44,11 +48,15 @@ pub struct ModelOptions {
 }
 
 /// Data and a likelihood, checked once. Cloning is cheap.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Model {
     frame: Option<Arc<Frame>>,
+    response: Buffer<f64>,
     unpenalised: Coded,
-    penalised: Coded,
+    /// The full coding, if it differs. It is built when first needed, and shares the other's buffers.
+    penalised: Option<Arc<OnceLock<Coded>>>,
+    coding: CodingRule,
+    observer: Option<Arc<dyn Observer>>,
 }
 
 /// The data in one coding.
@@ -60,29 +68,35 @@ pub(crate) struct Coded {
 
 impl Model {
     /// The model that `formula` describes. Rows with a missing value in a used column are left out.
+    ///
+    /// A formula with no response, such as `~ .`, serves [`Self::vif`] and [`Self::prune`] alone.
     pub fn new(formula: &str, table: &Table, options: &ModelOptions) -> Result<Self> {
         let formula = Formula::parse(formula)?;
         on_threads(|| Self::from_frame(&formula, Frame::new(&formula, table, &options.roles)?, options))
     }
 
     fn from_frame(formula: &Formula, frame: Frame, options: &ModelOptions) -> Result<Self> {
-        let Outcome { family, values: response, event } = options.likelihood.resolve(Response::Of(&frame))?;
+        let response = formula.response_name().map_or(Response::Absent(frame.rows()), |_| Response::Of(&frame));
+        let Outcome { family, values: response, event } = options.likelihood.resolve(response)?;
         let settings = ModelSettings {
             weights: frame.weights().cloned(),
             frequency: frame.frequency().cloned(),
             offset: frame.offset().cloned(),
             ..options.settings(family, formula.has_intercept())
         };
-        let code = |coding| -> Result<Coded> {
-            let core = riata_core::Model::new(frame.design(coding)?, response.clone(), settings.clone());
-            let core = core.map_err(|error| place_in_table(error, &frame))?;
-            Ok(Coded { core, origin: Origin::of_table(formula, &frame, coding, event.as_deref()) })
-        };
-        let unpenalised = code(if options.coding == CodingRule::Full { Coding::Full } else { Coding::Treatment })?;
-        // The codings share their buffers. One built later would miss changes made to borrowed columns meanwhile.
+        let coding = options.coding.unpenalised();
+        let core = riata_core::Model::new(frame.design(coding)?, response.clone(), settings);
+        let core = core.map_err(|error| place_in_table(error, &frame))?;
+        let origin = Origin::of_table(&formula.to_string(), &frame, coding, event.as_deref());
         let has_two = options.coding == CodingRule::Auto && frame.encoding().has_factors();
-        let penalised = if has_two { code(Coding::Full)? } else { unpenalised.clone() };
-        Ok(Self { frame: Some(frame.into()), unpenalised, penalised })
+        Ok(Self {
+            frame: Some(frame.into()),
+            response,
+            unpenalised: Coded { core, origin },
+            penalised: has_two.then(Arc::default),
+            coding: options.coding,
+            observer: None,
+        })
     }
 
     /// A model of `response` on the columns of `design`. Every value must be finite.
@@ -112,17 +126,15 @@ impl Model {
             ..options.settings(family, intercept)
         };
         let coded = Coded {
-            core: riata_core::Model::new(design, response, settings)?,
+            core: riata_core::Model::new(design, response.clone(), settings)?,
             origin: Origin::of_arrays(event.as_deref()),
         };
-        Ok(Self { frame: None, unpenalised: coded.clone(), penalised: coded })
+        Ok(Self { frame: None, response, unpenalised: coded, penalised: None, coding: options.coding, observer: None })
     }
 
     /// This model, with an observer that hears of progress and can stop its computations.
     pub fn observed(mut self, observer: Arc<dyn Observer>) -> Self {
-        for coded in [&mut self.unpenalised, &mut self.penalised] {
-            coded.core = coded.core.observed(observer.clone());
-        }
+        self.observer = Some(observer);
         self
     }
 
@@ -136,9 +148,78 @@ impl Model {
         &self.unpenalised.origin
     }
 
-    /// The data in the coding for a question with or without a penalty.
-    pub(crate) fn coded(&self, is_penalised: bool) -> &Coded {
-        if is_penalised { &self.penalised } else { &self.unpenalised }
+    /// The data in the coding for a question about the response, with or without a penalty.
+    pub(crate) fn coded(&self, is_penalised: bool) -> Result<Coded> {
+        let Some(frame) = &self.frame else { return Ok(self.columns()) };
+        frame.check_response()?;
+        let Some(penalised) = self.penalised.as_ref().filter(|_| is_penalised) else { return Ok(self.columns()) };
+        if let Some(coded) = penalised.get() {
+            return Ok(self.watched(coded));
+        }
+        // The new coding would take changes to borrowed columns for the original values.
+        self.unpenalised.core.check_unchanged()?;
+        let coded = self.recoded(self.origin().formula().unwrap_or_default(), frame, Coding::Full)?;
+        Ok(self.watched(penalised.get_or_init(|| coded)))
+    }
+
+    /// The data for a question about the columns alone, which needs no response.
+    pub(crate) fn columns(&self) -> Coded {
+        self.watched(&self.unpenalised)
+    }
+
+    /// The table's rows in use, unless the data were arrays.
+    pub(crate) fn frame(&self) -> Option<&Frame> {
+        self.frame.as_deref()
+    }
+
+    /// This model without the terms at the positions `dropped`. `core` has the other terms' columns.
+    pub(crate) fn without(&self, dropped: &[usize], core: &riata_core::Model) -> Result<Self> {
+        let (Some(frame), Some(formula)) = (&self.frame, self.origin().formula()) else {
+            let unpenalised = Coded { core: core.clone(), origin: self.origin().clone() };
+            return Ok(Self { unpenalised, ..self.clone() });
+        };
+        let spellings = frame.term_spellings();
+        let formula = dropped.iter().fold(formula.trim_end().to_owned(), |text, &term| text + " - " + &spellings[term]);
+        let frame = frame.select_terms(&Vec::from_iter((0..spellings.len()).filter(|term| !dropped.contains(term))))?;
+        Ok(Self {
+            // A factor may get a level back when another term goes, so the columns are coded anew.
+            unpenalised: self.recoded(&formula, &frame, self.coding.unpenalised())?,
+            penalised: self.penalised.as_ref().map(|_| Arc::default()),
+            frame: Some(frame.into()),
+            ..self.clone()
+        })
+    }
+
+    /// This model's response and settings, with the columns of `frame`.
+    fn recoded(&self, formula: &str, frame: &Frame, coding: Coding) -> Result<Coded> {
+        let (settings, event) = (self.unpenalised.core.settings().clone(), self.origin().event());
+        let core = riata_core::Model::new(frame.design(coding)?, self.response.clone(), settings)?;
+        Ok(Coded { core, origin: Origin::of_table(formula, frame, coding, event) })
+    }
+
+    fn watched(&self, Coded { core, origin }: &Coded) -> Coded {
+        let core = self.observer.as_ref().map_or_else(|| core.clone(), |observer| core.observed(observer.clone()));
+        Coded { core, origin: origin.clone() }
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.unpenalised.core.fmt(formatter)
+    }
+}
+
+impl Coded {
+    /// What a result says about its model.
+    pub fn subject(&self) -> Subject {
+        let (design, family) = (self.core.design(), self.core.settings().family);
+        Subject { origin: self.origin.clone(), family, rows: design.rows() as f64, columns: design.columns() }
+    }
+}
+
+impl CodingRule {
+    fn unpenalised(self) -> Coding {
+        if self == Self::Full { Coding::Full } else { Coding::Treatment }
     }
 }
 
@@ -174,7 +255,7 @@ fn complete_response(labels: Column) -> Result<Frame> {
 }
 
 /// The core counts the rows that it was given, but a user looks for a table's row or a file's line.
-fn place_in_table(error: Error, frame: &Frame) -> Error {
+pub(crate) fn place_in_table(error: Error, frame: &Frame) -> Error {
     let relocate = |message: &str| {
         let (start, end) = message.split_once(" (counting from 0)")?;
         let (start, row) = start.rsplit_once("row ")?;
@@ -183,6 +264,7 @@ fn place_in_table(error: Error, frame: &Frame) -> Error {
     };
     match error {
         Error::Data(message) => Error::Data(relocate(&message).unwrap_or(message)),
+        Error::Model(message) => Error::Model(relocate(&message).unwrap_or(message)),
         other => other,
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use riata_core::{Buffer, Design, Error, Names, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::formula::{Coding, DroppedRows, Encoded, Encoding, Formula, Frame, PerRow, Unseen};
+use crate::formula::{Coding, DroppedRows, Encoded, Encoding, Frame, PerRow, Unseen};
 use crate::table::{ColumnKind, Table};
 use crate::wording::quote;
 
@@ -29,9 +29,9 @@ impl Origin {
         Self { table: None, event: event.map(Arc::from) }
     }
 
-    pub(super) fn of_table(formula: &Formula, frame: &Frame, coding: Coding, event: Option<&str>) -> Self {
+    pub(super) fn of_table(formula: &str, frame: &Frame, coding: Coding, event: Option<&str>) -> Self {
         let (encoding, dropped_rows) = (frame.encoding().clone(), frame.dropped_rows().clone());
-        let table = FromTable { formula: formula.to_string(), encoding, coding, dropped_rows };
+        let table = FromTable { formula: formula.into(), encoding, coding, dropped_rows };
         Self { table: Some(table.into()), ..Self::of_arrays(event) }
     }
 
@@ -84,7 +84,7 @@ impl Origin {
 }
 
 /// A column of numbers or booleans, with NaN where it is missing.
-fn numbers(table: &Table, name: &str) -> Result<Vec<f64>> {
+pub(crate) fn numbers(table: &Table, name: &str) -> Result<Vec<f64>> {
     let column = table.column(name)?;
     if let Some(numbers) = column.as_numbers() {
         return Ok(numbers.to_vec());

@@ -76,7 +76,11 @@ impl ByColumn {
 }
 
 /// The columns that each of `names` stands for, as the name of a column or else of a term.
-fn columns_named<'a>(option: &str, names: impl Iterator<Item = &'a str>, design: &Design) -> Result<Vec<Range<usize>>> {
+pub(crate) fn columns_named<'a>(
+    option: &str,
+    names: impl Iterator<Item = &'a str>,
+    design: &Design,
+) -> Result<Vec<Range<usize>>> {
     let (terms, column_names) = (design.terms(), design.names().to_vec());
     let of_terms = terms.iter().map(|term| (term.name.as_str(), term.columns.clone()));
     let of_columns = column_names.iter().enumerate().map(|(column, name)| (name.as_str(), column..column + 1));

@@ -1,12 +1,14 @@
 //! Fields as JSON.
 
+use serde::ser::Error;
 use serde::{Serialize, Serializer};
 
 use super::Field;
 use crate::wording::is_unprintable;
 
 pub(super) fn text(field: &Field<'_>) -> String {
-    let json = serde_json::to_string(field).expect("every key is a string");
+    let json =
+        serde_json::to_string(field).expect("every key is a string, and only values too large for JSON can fail");
     if !json.contains(is_unprintable) {
         return json;
     }
@@ -25,11 +27,20 @@ impl Serialize for Field<'_> {
             Self::Number(number) => super::number(*number).serialize(serializer),
             Self::Text(text) => text.serialize(serializer),
             Self::Numbers(numbers) => serializer.collect_seq(numbers.iter().copied().map(Field::Number)),
+            Self::Signed(number) => number.serialize(serializer),
+            Self::String(text) => text.serialize(serializer),
+            Self::Vector(numbers) => Field::Numbers(numbers).serialize(serializer),
+            Self::Matrix(values, [rows, columns]) => {
+                serializer.collect_seq((0..*rows).map(|row| Field::Numbers(&values[row * columns..][..*columns])))
+            }
+            Self::Indices(indices) => indices.serialize(serializer),
             Self::Names(names) => names.serialize(serializer),
             Self::Coefficients(coefs) => serializer.collect_seq((1..coefs.starts.len()).map(|k| Row(coefs.row(k - 1)))),
             Self::List(values) => values.serialize(serializer),
             Self::Map(entries) => serializer.collect_map(entries.iter().map(|(name, value)| (name, value))),
-            Self::Answer(answer) => Field::Map(answer.fields()).serialize(serializer),
+            Self::Answer(answer) => Field::Map(answer.attributes()).serialize(serializer),
+            Self::Lazy { is_in_json: false, .. } => serializer.serialize_none(),
+            Self::Lazy { compute, .. } => compute().map_err(S::Error::custom)?.serialize(serializer),
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The numbers and sentences that summaries share.
 
-use riata_core::Family;
+use riata_core::Names;
+use unicode_width::UnicodeWidthStr;
 
-use crate::Origin;
-use crate::wording::{printable, quote, shorten};
+use crate::wording::shorten;
 
 const DIGITS: i32 = 5;
-const NAMED_COLUMNS: usize = 5;
+const LINE_WIDTH: usize = 100;
 
 /// A number to five significant digits.
 pub(crate) fn number(value: f64) -> String {
@@ -55,32 +55,42 @@ pub(crate) fn penalty_name(l1_ratio: f64) -> String {
     }
 }
 
-/// The lines that open a summary: what was fitted, to what, and which rows were left out.
-pub(crate) fn heading(title: &str, origin: &Origin, family: Family, rows: f64, columns: usize) -> String {
-    let mut size = format!("{}, {}, {} family", count(rows as usize, "row"), count(columns, "column"), family.name());
-    size.extend((family != Family::Gaussian).then(|| format!(", {} link", family.link_name())));
-    size.extend(family.theta().map(|theta| format!(", theta {}", number(theta))));
-    size.extend(origin.event().map(|event| format!(", event {}", quote(event))));
-    let mut lines = vec![title.to_owned()];
-    lines.push(match origin.formula() {
-        Some(formula) => format!("{}: {size}", clipped(formula)),
-        None => size,
-    });
-    let dropped = origin.dropped_rows();
-    if dropped.rows > 0 {
-        let columns = dropped.by_column.iter().map(|(name, rows)| format!("{}: {rows}", shorten(name)));
-        let (rows, columns) = (count(dropped.rows, "row"), some_of(columns, NAMED_COLUMNS));
-        lines.push(format!("Left out {rows} with missing values ({columns})"));
+/// A p-value to two significant digits. Far in the tail, no model is good enough for the digits to mean anything.
+pub(crate) fn pvalue(value: f64) -> String {
+    match value {
+        ..1e-16 => "<1e-16".into(),
+        ..0.001 => format!("{value:.1e}"),
+        ..0.01 => format!("{value:.4}"),
+        _ if value.is_nan() => number(value),
+        _ => format!("{value:.3}"),
     }
-    if dropped.zero_weight > 0 {
-        lines.push(format!("Left out {} of weight zero", count(dropped.zero_weight, "row")));
-    }
-    lines.join("\n")
 }
 
-/// A formula on one line, as one written by a program may name thousands of columns.
-fn clipped(formula: &str) -> String {
-    const LONGEST: usize = 200;
-    let formula = formula.split_whitespace().collect::<Vec<_>>().join(" ");
-    formula.char_indices().nth(LONGEST).map_or_else(|| printable(&formula), |(end, _)| printable(&formula[..end]) + "…")
+/// The names of the first `most` of some columns, and how many more there are.
+pub(crate) fn names_of(names: &Names, columns: &[usize], most: usize) -> String {
+    some_of(columns.iter().map(|&column| shorten(&names.get(column))), most)
+}
+
+/// The `most` positions below `length` whose `merit` is greatest, the greatest first. NaN comes last.
+pub(crate) fn foremost(length: usize, most: usize, merit: impl Fn(usize) -> f64) -> Vec<usize> {
+    let mut ranked: Vec<(f64, usize)> = (0..length).map(|at| (merit(at).max(f64::NEG_INFINITY), at)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.into_iter().take(most).map(|(_, at)| at).collect()
+}
+
+/// A line to follow a table of at most `shown` of `all` things, if any are left out. `which` describes those shown.
+pub(crate) fn not_shown(shown: usize, all: usize, thing: &str, which: &str) -> String {
+    if shown >= all { String::new() } else { format!("\nShowing {shown} of {}: {which}.", count(all, thing)) }
+}
+
+/// Sentences, broken into lines.
+pub(crate) fn paragraph(text: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + word.width() < LINE_WIDTH => line.extend([" ", word]),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines.join("\n")
 }

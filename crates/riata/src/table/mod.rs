@@ -92,9 +92,18 @@ impl Table {
 
     /// Where a user finds `row`, for messages: `line 12` of a file, else `row 10 (counting from 0)`.
     pub fn locate(&self, row: usize) -> String {
-        match self.line_starts[..self.line_starts.partition_point(|&(first, _)| first <= row)].last() {
-            Some((first, line)) => format!("line {}", line + (row - first)),
-            None => format!("row {row} (counting from 0)"),
-        }
+        line_of(&self.line_starts, row)
+            .map_or_else(|| format!("row {row} (counting from 0)"), |line| format!("line {line}"))
     }
+
+    /// What [`line_of`] needs to find rows once the table is gone.
+    pub(crate) fn line_starts(&self) -> &[(usize, usize)] {
+        &self.line_starts
+    }
+}
+
+/// The line on which a row starts, if its table came from a file.
+pub(crate) fn line_of(line_starts: &[(usize, usize)], row: usize) -> Option<usize> {
+    let (first, line) = line_starts[..line_starts.partition_point(|&(first, _)| first <= row)].last()?;
+    Some(line + (row - first))
 }

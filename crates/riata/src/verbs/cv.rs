@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use riata_core::{Curve, CvSettings, Loss, Result};
 
-use crate::report::{self, Answer, Field, Grid};
+use crate::report::{self, Answer, Field, Grid, Warning};
 use crate::{Fit, Folds, Labelling, Model, PerColumn, Word};
 
 /// The options of [`Model::cv`]. The default is the lasso with ten folds.
@@ -47,7 +47,7 @@ pub struct Cv {
 impl Model {
     /// Chooses the penalty by cross-validation. Columns are standardised anew inside each fold.
     pub fn cv(&self, options: &CvOptions) -> Result<Cv> {
-        let coded = self.coded(true);
+        let coded = self.coded(true)?;
         let settings = CvSettings {
             l1_ratios: options.l1_ratios.clone(),
             alphas: options.alphas.clone(),
@@ -144,6 +144,10 @@ impl Answer for Cv {
         fields
     }
 
+    fn warnings(&self) -> Vec<Warning> {
+        self.best.warnings()
+    }
+
     fn summary(&self, rows: usize) -> String {
         let method = match self.folds {
             Some(folds) => format!("{folds}-fold"),
@@ -152,9 +156,10 @@ impl Answer for Cv {
         };
         let (best, penalty) = (&self.best, report::penalty_name(self.curve().l1_ratio));
         let title = format!("{penalty}, tuned by {method} cross-validation");
-        let mut parts = vec![report::heading(&title, best.origin(), best.family, best.observations, best.coef.len())];
+        let mut parts = vec![best.subject().heading(&title)];
         parts.extend((self.curves.len() > 1).then(|| self.mixes()));
         parts.extend([self.choices(), report::coefficients(&[("best", best), ("one_se", &self.one_se)], rows)]);
+        parts.extend(self.warnings().iter().map(Warning::paragraph));
         parts.join("\n\n")
     }
 }

@@ -3,14 +3,12 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use riata_core::{Error, FitSettings, Result, Solver};
+use riata_core::{FitSettings, Result, Robust, Solver};
 use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field};
-use crate::{Model, Origin, PerColumn};
-
-/// Leads the bytes of a fit, whose layout is that of this version's types.
-const STAMP: &str = concat!("riata ", env!("CARGO_PKG_VERSION"), "\n");
+use crate::model::place_in_table;
+use crate::report::{self, Answer, Field, Portable, Subject, Warning, WarningKind};
+use crate::{Model, Origin, PerColumn, Separation, TableOptions};
 
 /// The options of [`Model::fit`]. The default has no penalty.
 #[derive(Clone, Debug)]
@@ -23,11 +21,22 @@ pub struct FitOptions {
     pub per_column: PerColumn,
     /// How to solve it.
     pub solver: Solver,
+    /// Standard errors for least squares that hold when the noise varies from row to row.
+    pub robust: Option<Robust>,
+    /// Firth's correction of an unpenalised binomial or Poisson fit, which makes it finite under separation.
+    pub firth: bool,
 }
 
 impl Default for FitOptions {
     fn default() -> Self {
-        Self { alpha: 0.0, l1_ratio: 1.0, per_column: PerColumn::default(), solver: Solver::Auto }
+        Self {
+            alpha: 0.0,
+            l1_ratio: 1.0,
+            per_column: PerColumn::default(),
+            solver: Solver::Auto,
+            robust: None,
+            firth: false,
+        }
     }
 }
 
@@ -41,12 +50,16 @@ pub struct Fit {
 }
 
 impl Model {
-    /// Minimises the objective at one penalty, to an optimality of 1e-7.
+    /// Minimises the objective at one penalty, to an optimality of 1e-7. With no penalty and no bounds, this is least
+    /// squares or maximum likelihood, with standard errors and tests. Read the fit's [`Answer::warnings`].
     pub fn fit(&self, options: &FitOptions) -> Result<Fit> {
-        let &FitOptions { alpha, l1_ratio, solver, .. } = options;
-        let coded = self.coded(alpha > 0.0);
+        let &FitOptions { alpha, l1_ratio, solver, robust, firth, .. } = options;
+        let coded = self.coded(alpha > 0.0)?;
         let per_column = options.per_column.resolve(coded.core.design())?;
-        Ok(Fit::new(coded.core.fit(&FitSettings { alpha, l1_ratio, per_column, solver, robust: None })?, &coded.origin))
+        match (coded.core.fit(&FitSettings { alpha, l1_ratio, per_column, solver, robust, firth }), self.frame()) {
+            (Err(error), Some(frame)) => Err(place_in_table(error, frame)),
+            (fit, _) => Ok(Fit::new(fit?, &coded.origin)),
+        }
     }
 }
 
@@ -60,17 +73,17 @@ impl Fit {
         &self.origin
     }
 
-    /// A compact and exact form for passing the fit between processes that run the same version.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_extend(self, STAMP.as_bytes().to_vec()).expect("every part of a fit has a known length")
+    /// The separation that the fit is a limit under, if there is any.
+    pub fn separation(&self) -> Option<Separation> {
+        self.limit.as_ref().map(|limit| Separation::new(limit.separation.clone(), self.subject()))
     }
 
-    /// The reverse of [`Self::to_bytes`].
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let fit = bytes.strip_prefix(STAMP.as_bytes()).and_then(|bytes| postcard::from_bytes::<Self>(bytes).ok());
-        fit.filter(|fit| fit.coef.len() == fit.names.len() && fit.coef.len() == fit.deviations.len()).ok_or_else(|| {
-            Error::Data(format!("this fit is damaged, or was not made by {}; fit it again", STAMP.trim_end()))
-        })
+    pub(crate) fn warning_of_separation(&self) -> Option<Warning> {
+        self.separation_warning().map(|message| Warning::new(WarningKind::Separation, &message))
+    }
+
+    pub(crate) fn subject(&self) -> Subject {
+        Subject { origin: self.origin.clone(), family: self.family, rows: self.observations, columns: self.coef.len() }
     }
 
     /// The share of the null deviance that the fit explains, for summaries.
@@ -91,7 +104,7 @@ impl Answer for Fit {
     fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
         let mut fields = report::origin_fields(&self.origin, self.family);
         fields.extend([
-            ("theta", self.family.theta().map_or(Field::Absent, Field::Number)),
+            ("theta", Field::optional(self.family.theta())),
             ("observations", Field::Number(self.observations)),
             ("alpha", Field::Number(self.alpha)),
             ("l1_ratio", Field::Number(self.l1_ratio)),
@@ -101,13 +114,32 @@ impl Answer for Fit {
             ("deviance", Field::Number(self.deviance)),
             ("null_deviance", Field::Number(self.null_deviance)),
             ("optimality", Field::Number(self.optimality)),
+            (
+                "separation",
+                Field::lazy(|| self.separation().map_or(Field::Absent, |found| Field::Answer(Arc::new(found)))),
+            ),
+            ("finite_coef", Field::Numbers(self.limit.as_ref().map_or(&self.coef, |limit| &limit.coef))),
+            ("finite_intercept", Field::Number(self.limit.as_ref().map_or(self.intercept, |limit| limit.intercept))),
         ]);
+        fields.extend(self.inference.iter().flat_map(|inference| self.inference_fields(inference)));
         fields
     }
 
+    fn warnings(&self) -> Vec<Warning> {
+        let rank = self.rank_warning().map(|message| Warning::new(WarningKind::Rank, &message));
+        rank.into_iter().chain(self.warning_of_separation()).collect()
+    }
+
+    fn why_fields_lack(&self) -> Option<String> {
+        self.inferred().err().map(|reason| reason.to_string())
+    }
+
     fn summary(&self, rows: usize) -> String {
+        if let Ok(summary) = self.summary_with(rows, &TableOptions::default()) {
+            return summary;
+        }
         let title = if self.alpha == 0.0 {
-            "Unpenalised fit".into()
+            "Fit within bounds".into()
         } else {
             format!("{} at alpha = {}", report::penalty_name(self.l1_ratio), report::number(self.alpha))
         };
@@ -118,7 +150,17 @@ impl Answer for Fit {
             self.explained(),
             self.optimality
         );
-        let heading = report::heading(&title, &self.origin, self.family, self.observations, self.coef.len());
-        [heading, report::coefficients(&[("coefficient", self)], rows), closing].join("\n\n")
+        let mut parts =
+            vec![self.subject().heading(&title), report::coefficients(&[("coefficient", self)], rows), closing];
+        parts.extend(self.warnings().iter().map(Warning::paragraph));
+        parts.join("\n\n")
+    }
+}
+
+impl Portable for Fit {
+    const KIND: &str = "fit";
+
+    fn is_sound(&self) -> bool {
+        self.coef.len() == self.names.len() && self.coef.len() == self.deviations.len()
     }
 }

@@ -2,10 +2,31 @@
 
 mod cv;
 mod fit;
+mod inference;
+mod influence;
+mod intervals;
+mod lars;
 mod path;
 mod predict;
+mod profile;
+mod prune;
+mod ratio_tests;
+mod separation;
+mod stability;
+mod table;
+mod vif;
 
 pub use cv::{Cv, CvOptions};
 pub use fit::{Fit, FitOptions};
+pub use influence::Influence;
+pub use intervals::Intervals;
+pub use lars::Lars;
 pub use path::{Path, PathOptions};
 pub use predict::{NewRows, PredictOptions};
+pub use profile::Profile;
+pub use prune::Pruned;
+pub use ratio_tests::RatioTests;
+pub use separation::Separation;
+pub use stability::{Stability, StabilityOptions};
+pub use table::{CoefficientTable, TableOptions};
+pub use vif::Vif;

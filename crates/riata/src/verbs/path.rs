@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
-use riata_core::{Family, PathSettings, Result};
+use riata_core::{PathSettings, Result};
 
-use crate::report::{self, Answer, Field, Grid};
+use crate::report::{self, Answer, Field, Grid, Subject};
 use crate::wording::shorten;
-use crate::{Fit, Model, Origin, PerColumn};
+use crate::{Fit, Model, PerColumn};
 
 /// The most names that a row of the summary lists as entering.
 const NAMED_ENTRIES: usize = 3;
@@ -34,26 +34,23 @@ impl Default for PathOptions {
 #[derive(Clone, Debug)]
 pub struct Path {
     core: riata_core::Path,
-    origin: Origin,
-    family: Family,
-    rows: usize,
+    subject: Subject,
 }
 
 impl Model {
     /// Solves every alpha of a path, each to an optimality of 1e-4.
     pub fn path(&self, options: &PathOptions) -> Result<Path> {
-        let coded = self.coded(true);
+        let coded = self.coded(true)?;
         let per_column = options.per_column.resolve(coded.core.design())?;
         let settings = PathSettings { l1_ratio: options.l1_ratio, alphas: options.alphas.clone(), per_column };
-        let (origin, family) = (coded.origin.clone(), coded.core.settings().family);
-        Ok(Path { core: coded.core.path(&settings)?, origin, family, rows: self.rows() })
+        Ok(Path { core: coded.core.path(&settings)?, subject: coded.subject() })
     }
 }
 
 impl Path {
     /// The fit at any alpha, on the path or not. It is solved, never interpolated.
     pub fn at(&self, alpha: f64) -> Result<Fit> {
-        Ok(Fit::new(self.core.at(alpha)?, &self.origin))
+        Ok(Fit::new(self.core.at(alpha)?, &self.subject.origin))
     }
 
     fn nonzero_columns(&self, step: usize) -> &[u32] {
@@ -80,7 +77,7 @@ impl Deref for Path {
 
 impl Answer for Path {
     fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
-        let mut fields = report::origin_fields(&self.origin, self.family);
+        let mut fields = self.subject.fields();
         fields.extend([
             ("l1_ratio", Field::Number(self.l1_ratio)),
             ("names", Field::Names(&self.names)),
@@ -109,7 +106,7 @@ impl Answer for Path {
         let solved = report::count(self.alphas.len(), "alpha");
         let closing = format!("Showing {} of {solved}. Optimality {worst:.0e} at worst.", steps.len());
         let title = format!("{} path", report::penalty_name(self.l1_ratio));
-        let heading = report::heading(&title, &self.origin, self.family, self.rows as f64, self.names.len());
+        let heading = self.subject.heading(&title);
         [heading, grid.to_string(), closing].join("\n\n")
     }
 }

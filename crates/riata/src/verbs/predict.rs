@@ -42,22 +42,32 @@ pub struct PredictOptions {
 impl Fit {
     /// One prediction for each new row, in order, with NaN where a table's row has a missing input.
     pub fn predict<'a>(&self, new: impl Into<NewRows<'a>>, options: &PredictOptions) -> Result<Vec<f64>> {
+        let Encoded { design, offset, missing } = self.encode(new.into(), options)?;
+        Ok(blanked(riata_core::Fit::predict(self, &design, offset.as_deref(), options.scale)?, &missing))
+    }
+
+    /// New rows as the fit's columns.
+    pub(crate) fn encode(&self, new: NewRows<'_>, options: &PredictOptions) -> Result<Encoded> {
         let offset = options.offset.as_ref();
         if offset.is_some() && !self.has_offset {
             return Err(Error::Data("the fit had no offset; leave `offset` out".into()));
         }
-        let Encoded { design, offset, missing } = match new.into() {
+        let encoded = match new {
             NewRows::Table(table) => on_threads(|| self.origin().encode(table, &self.names, options.unseen, offset))?,
             NewRows::Arrays(design) => {
                 Encoded { design: design.clone(), offset: array_of("offset", offset)?, missing: Vec::new() }
             }
         };
-        let offset = offset.as_deref();
+        let offset = encoded.offset.as_deref();
         if let Some((row, value)) = offset.into_iter().flatten().enumerate().find(|(_, value)| !value.is_finite()) {
             return Err(Error::Data(format!("`offset` is {value} in row {row} (counting from 0); make it finite")));
         }
-        let mut predictions = riata_core::Fit::predict(self, &design, offset, options.scale)?;
-        predictions.iter_mut().zip(missing).filter(|(_, missing)| *missing).for_each(|(value, _)| *value = f64::NAN);
-        Ok(predictions)
+        Ok(encoded)
     }
+}
+
+/// `values`, with NaN in the rows that have a missing input.
+pub(super) fn blanked(mut values: Vec<f64>, missing: &[bool]) -> Vec<f64> {
+    values.iter_mut().zip(missing).filter(|(_, missing)| **missing).for_each(|(value, _)| *value = f64::NAN);
+    values
 }

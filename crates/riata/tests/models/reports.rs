@@ -16,8 +16,56 @@ Intercept         1.0000
 x                 2.0000  6.0204
 colour[red]       3.0000  1.4846
 ";
-    let summary = lasso(&model("y ~ .", &paints()), 0.0).summary(SUMMARY_ROWS);
+    let per_column = PerColumn { lower: 0.0.into(), ..Default::default() };
+    let fit = model("y ~ .", &paints()).fit(&FitOptions { per_column, ..Default::default() }).unwrap();
+    let summary = fit.summary(SUMMARY_ROWS);
     assert!(summary.contains(expected), "{summary}");
+}
+
+#[test]
+fn a_least_squares_summary_has_the_textbook_figures() {
+    // Two pairs, with means 2 and 6 and residuals of ±1. On 2 degrees of freedom p = 1 − t/√(2 + t²), and the critical
+    // value is 4.3027.
+    let table =
+        Table::new([("y", Column::numbers(vec![1.0, 3.0, 5.0, 7.0])), ("g", Column::text(["a", "a", "b", "b"]))]);
+    let expected = "\
+Least squares
+y ~ g: 4 rows, 1 column, gaussian family
+
+           estimate  std. error     t      p  95% from      to
+Intercept    2.0000      1.0000  2.00  0.184   -2.3027  6.3027
+g[b]         4.0000      1.4142  2.83  0.106   -2.0849  10.085
+
+Residual standard deviation 1.4142 on 2 degrees of freedom.
+R² 0.8000, adjusted 0.7000. F(1, 2) = 8.0000, p = 0.106.
+Log-likelihood -5.68, AIC 17.35, BIC 15.51.";
+    assert_eq!(lasso(&model("y ~ g", &table.unwrap()), 0.0).summary(SUMMARY_ROWS), expected);
+}
+
+#[test]
+fn warnings_and_diagnoses_escape_control_characters() {
+    let column = |values: [f64; 4]| Column::numbers(values.to_vec());
+    let x = column([1.0, 2.0, 3.0, 4.0]);
+    let table = Table::new([("y", column([0.0, 0.0, 1.0, 1.0])), ("a\u{1b}", x.clone()), ("b\u{1b}", x)]).unwrap();
+    let likelihood = Likelihood { family: "binomial".into(), ..Default::default() };
+    let binomial = Model::new("y ~ .", &table, &ModelOptions { likelihood, ..Default::default() }).unwrap();
+    let (fit, gaussian) = (lasso(&binomial, 0.0), model("y ~ .", &table));
+    let (kinds, mut texts): (Vec<_>, Vec<_>) = fit.warnings().into_iter().map(|each| (each.kind, each.message)).unzip();
+    assert_eq!(kinds, [WarningKind::Rank, WarningKind::Separation]);
+    let answers: [&dyn Answer; 8] = [
+        &fit,
+        &fit.table(&Default::default()).unwrap(),
+        &binomial.separation().unwrap(),
+        &gaussian.vif().unwrap(),
+        &gaussian.prune(&Default::default()).unwrap(),
+        &gaussian.profile(&Default::default()).unwrap(),
+        &gaussian.lars(&Default::default()).unwrap(),
+        &gaussian.stability(&Default::default()).unwrap(),
+    ];
+    texts.extend(answers.map(|answer| answer.summary(SUMMARY_ROWS)));
+    for text in texts {
+        assert!(text.contains("\\u{1b}") && !text.contains('\u{1b}'), "{text:?}");
+    }
 }
 
 #[test]
