@@ -30,6 +30,12 @@ def breach(X, y, intercept, coef, alpha, l1_ratio):
     return max(np.abs(pull - allowed).max(), abs(residual.mean())) / np.abs(standard.T @ y / len(y)).max()
 
 
+def in_our_order(theirs, names):
+    """The position of each of `names` among the coefficients of a statsmodels formula fit."""
+    spelled = [name.replace("[T.True]", "[true]").replace("[T.", "[") for name in theirs.params.index]
+    return [spelled.index(name) for name in names]
+
+
 def printed_by(script):
     """What a fresh interpreter prints."""
     command = [sys.executable, "-c", textwrap.dedent(script)]
