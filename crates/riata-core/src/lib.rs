@@ -26,6 +26,7 @@ mod linalg;
 mod model;
 mod optimize;
 mod path;
+mod prior;
 mod select;
 mod threads;
 
@@ -45,5 +46,6 @@ pub use likelihood::{GlmFigures, Limit, ProfileIntervals};
 pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
+pub use prior::{Distribution, Marginal, Per, Prior, Priors, PriorsInUse, ScalePrior, Shape};
 pub use select::{Curve, Cv, CvSettings, Folds, Loss, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

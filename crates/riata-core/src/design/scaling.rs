@@ -23,19 +23,28 @@ pub enum Standardize {
 impl Standardize {
     /// For each column, whether it is penalised per standard deviation.
     pub(crate) fn scaled_columns(self, matrix: &Matrix, weights: Option<&[f64]>) -> Vec<bool> {
-        let many_valued = |column: usize| {
-            let values = matrix.column(column).into_iter().enumerate();
-            let mut used = values.filter(|(row, _)| weights.is_none_or(|w| w[*row] > 0.0)).map(|(_, value)| value);
-            let first = used.next();
-            let second = used.find(|&value| Some(value) != first);
-            used.any(|value| Some(value) != first && Some(value) != second)
-        };
         let scaled = |column| match self {
             Self::All => !matrix.is_indicator(column),
-            Self::Continuous => !matrix.is_indicator(column) && many_valued(column),
+            Self::Continuous => matrix.step(column, weights).is_none(),
             Self::None => false,
         };
         (0..matrix.columns()).map(scaled).collect()
+    }
+}
+
+impl Matrix {
+    /// The distance between a column's values in the rows of positive weight, if there are just two; 1 for an indicator.
+    pub fn step(&self, column: usize, weights: Option<&[f64]>) -> Option<f64> {
+        if self.is_indicator(column) {
+            return Some(1.0);
+        }
+        // A dense column is read in place, since a third value usually comes at once.
+        let scattered = if self.dense_value(0, column).is_none() { self.column(column) } else { Vec::new() };
+        let rows = (0..self.rows()).filter(|&row| weights.is_none_or(|weights| weights[row] > 0.0));
+        let mut values = rows.map(|row| self.dense_value(row, column).unwrap_or_else(|| scattered[row]));
+        let first = values.next()?;
+        let second = values.find(|&value| value != first)?;
+        values.all(|value| value == first || value == second).then(|| (second - first).abs())
     }
 }
 
