@@ -39,6 +39,12 @@ def test_a_factor_has_a_generalised_vif_and_no_response_is_needed(roofed):
     assert {each.name: each.by for each in vif.explanations} == {"area": ("roof size",), "roof size": ("area",)}
 
 
+def test_levels_that_repeat_only_each_other_raise_no_alarm():
+    vif = Model("~ .", {"job": ["a"] + ["b", "c"] * 200}).vif()
+    assert vif.values["job"] == pytest.approx(1) and vif.column_values.min() > 100
+    assert "No term is over 5" in vif.summary() and "job[" not in vif.summary()
+
+
 @pytest.mark.parametrize(
     "verb", ["fit", "path", "cv", "lars", "stability", "separation", "profile", "likelihood_ratio_tests", "influence"]
 )

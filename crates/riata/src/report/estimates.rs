@@ -65,7 +65,9 @@ impl Estimates {
             cells.extend([table.lower[at], table.upper[at]].map(number).map(known));
             grid.push(cells);
         }
-        format!("{grid}{}", not_shown(rows, slopes, "column", "those with the smallest p-values"))
+        let diverges = coef[first..].iter().any(|coef| !coef.is_finite());
+        let which = if diverges { "those that diverge, then the most significant" } else { "the most significant" };
+        format!("{grid}{}", not_shown(rows, slopes, "column", which))
     }
 }
 
@@ -81,7 +83,7 @@ pub(crate) fn tests(terms: &[&TermTest], headings: [&str; 2], rows: usize) -> St
     for TermTest { name, test } in shown.into_iter().map(|at| terms[at]) {
         grid.push([shorten(name), test.df.to_string(), statistic(test.statistic), pvalue(test.pvalue)]);
     }
-    format!("{grid}{}", not_shown(rows, terms.len(), "term", "those with the smallest p-values"))
+    format!("{grid}{}", not_shown(rows, terms.len(), "term", "the most significant"))
 }
 
 pub(crate) fn test_field<'a>(test: Option<Test>) -> Field<'a> {

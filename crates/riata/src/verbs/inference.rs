@@ -55,7 +55,7 @@ impl Fit {
         let exponentiate = options.exponentiate || Estimates::ratio_name(self.family).is_some();
         let table = self.table(&TableOptions { exponentiate, ..*options })?;
         let mut parts = vec![self.subject().heading(&title(inference))];
-        parts.push(if table.stderr.iter().all(|stderr| stderr.is_nan()) {
+        parts.push(if self.limit.is_none() && table.stderr.iter().all(|stderr| stderr.is_nan()) {
             report::coefficients(&[("estimate", self)], rows)
         } else {
             table.summary(rows)
@@ -118,7 +118,7 @@ impl Fit {
         (!inference.inflated.is_empty()).then(|| {
             report::paragraph(&format!(
                 "Near collinearity. The other columns multiply these coefficients' variances by a VIF over 10: {}. \
-                 `vif` says which columns do it, and `prune` or a ridge penalty cures it.",
+                 `vif` says which do it, and judges a factor as a whole. `prune` and a ridge penalty are cures.",
                 report::some_of(inference.inflated.iter().map(named), NAMED_INFLATED)
             ))
         })

@@ -69,8 +69,7 @@ impl Stability {
             format!("If noise columns are all alike, at most {bound:.2} of the selected are expected to be noise.")
         }));
         if self.l1_ratio == 1.0 {
-            sentences
-                .push("Correlated columns split the lasso's frequency; `l1_ratio` 0.5 selects them together.".into());
+            sentences.push("Correlated columns split the lasso's frequency; a lower `l1_ratio` groups them.".into());
         }
         report::paragraph(&sentences.join(" "))
     }

@@ -62,14 +62,21 @@ impl Vif {
         format!("{grid}{}", report::not_shown(rows, self.terms.len(), "term", "the most inflated"))
     }
 
+    /// For each column, whether its term is inflated. The levels of a factor may repeat each other harmlessly.
+    fn is_of_inflated_term(&self) -> Vec<bool> {
+        self.terms.iter().flat_map(|term| std::iter::repeat_n(term.adjusted > INFLATED, term.df)).collect()
+    }
+
     fn explanations_table(&self, rows: usize) -> Option<String> {
+        let is_inflated = self.is_of_inflated_term();
+        let explanations: Vec<_> = self.explanations.iter().filter(|each| is_inflated[each.column]).collect();
         let mut grid = Grid::new("lrlr", ["inflated column", "VIF", "mostly explained by", "R² on those"]);
-        for Explanation { column, by, r2 } in self.explanations.iter().take(rows) {
+        for Explanation { column, by, r2 } in explanations.iter().take(rows) {
             let (name, by) = (shorten(&self.names.get(*column)), report::names_of(&self.names, by, NAMED_COLUMNS));
             grid.push([name, number(self.columns[*column]), by, format!("{r2:.4}")]);
         }
-        let note = report::not_shown(rows, self.explanations.len(), "inflated column", "the worst");
-        (!self.explanations.is_empty()).then(|| format!("{grid}{note}"))
+        let note = report::not_shown(rows, explanations.len(), "inflated column", "the worst");
+        (!explanations.is_empty()).then(|| format!("{grid}{note}"))
     }
 
     fn conditioning(&self, rows: usize) -> String {
@@ -78,12 +85,18 @@ impl Vif {
             "Condition number {}, of the columns {columns} and scaled to length one.",
             number(self.condition_number)
         )];
+        let is_inflated = self.is_of_inflated_term();
         let group = |ConditionIndex { index, proportions, .. }: &ConditionIndex| {
             let columns: Vec<usize> = (0..proportions.len()).filter(|&column| proportions[column] > 0.5).collect();
-            (*index > WEAK_DIRECTION && columns.len() > 1).then(|| {
-                let names = report::names_of(&self.names, &columns, NAMED_COLUMNS);
-                format!("The direction of condition index {} gives over half the variance of {names}.", number(*index))
-            })
+            (*index > WEAK_DIRECTION && columns.len() > 1 && columns.iter().any(|&column| is_inflated[column])).then(
+                || {
+                    let names = report::names_of(&self.names, &columns, NAMED_COLUMNS);
+                    format!(
+                        "The direction of condition index {} gives over half the variance of {names}.",
+                        number(*index)
+                    )
+                },
+            )
         };
         lines.extend(self.condition_indices.iter().rev().filter_map(group).take(rows));
         lines.join("\n")
