@@ -22,8 +22,6 @@ pub struct ModelSettings {
     pub frequency: Option<Buffer<f64>>,
     /// A known part of the linear predictor.
     pub offset: Option<Buffer<f64>>,
-    /// What errors call each row, where that is not its position counted from 0.
-    pub row_numbers: Option<Buffer<usize>>,
 }
 
 impl Default for ModelSettings {
@@ -35,18 +33,7 @@ impl Default for ModelSettings {
             weights: None,
             frequency: None,
             offset: None,
-            row_numbers: None,
         }
-    }
-}
-
-impl ModelSettings {
-    /// Refuses the first value that fails `valid`, naming its row.
-    pub(crate) fn check_rows(&self, what: &str, values: &[f64], valid: impl Fn(f64) -> bool, rule: &str) -> Result<()> {
-        let Some(row) = values.iter().position(|&value| !valid(value)) else { return Ok(()) };
-        let place = self.row_numbers.as_ref().and_then(|numbers| numbers.get(row));
-        let place = place.map_or_else(|| format!("{row} (counting from 0)"), usize::to_string);
-        Err(Error::Data(format!("{what} is {} in row {place}; {rule}", values[row])))
     }
 }
 
@@ -144,7 +131,7 @@ impl Data {
         let total_weight = weights.as_deref().map_or(design.rows() as f64, kernels::sum);
         ensure!(total_weight > 0.0, Data, "every row has weight zero; give some rows a positive weight");
         ensure!(total_weight.is_finite(), Data, "the weights add up to infinity; divide them by a constant");
-        settings.family.check(&response, weights.as_deref(), &settings)?;
+        settings.family.check(&response, weights.as_deref())?;
         let repeats = |row: usize| settings.frequency.as_ref().map_or(1.0, |counts| counts[row]);
         let observations = weights.as_deref().map_or(total_weight, |weights| {
             weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).map(|(row, _)| repeats(row)).sum()
@@ -234,7 +221,7 @@ fn check_vectors(rows: usize, response: &[f64], settings: &ModelSettings) -> Res
         let Some(values) = values else { return Ok(()) };
         let length = values.len();
         ensure!(length == rows, Data, "{what} has {length} values but there are {rows} rows; give one value a row");
-        settings.check_rows(what, values, valid, rule)
+        check_rows(what, values, valid, rule)
     };
     let moderate = |value: f64| value.abs() < 1e153;
     let finite = "it must be a finite number under 1e153, so drop that row or mend the value";
@@ -245,4 +232,10 @@ fn check_vectors(rows: usize, response: &[f64], settings: &ModelSettings) -> Res
     let count = |count: f64| (0.0..1e15).contains(&count) && count.fract() == 0.0;
     let counts = "it counts repeats, so must be a whole number, zero or more (fractions belong in `weights`)";
     check("`frequency`", settings.frequency.as_deref(), count, counts)
+}
+
+/// Refuses the first value that fails `valid`, naming its row.
+pub(crate) fn check_rows(what: &str, values: &[f64], valid: impl Fn(f64) -> bool, rule: &str) -> Result<()> {
+    let Some(row) = values.iter().position(|&value| !valid(value)) else { return Ok(()) };
+    Err(Error::Data(format!("{what} is {} in row {row} (counting from 0); {rule}", values[row])))
 }

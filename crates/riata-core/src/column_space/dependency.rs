@@ -68,9 +68,12 @@ fn magnitude(value: f64) -> String {
 
 /// The first few of `count` dependencies, for a message.
 pub(crate) fn equations(dependencies: &[Dependency], count: usize, names: &Names) -> String {
-    let shown: Vec<String> = dependencies.iter().take(WARNED_OF).map(|each| each.equation(names)).collect();
+    // With more columns than rows, long dependencies are accidents that tell nothing.
+    let telling = dependencies.iter().filter(|each| count <= WARNED_OF || each.terms.len() <= SHORT);
+    let shown: Vec<String> = telling.take(WARNED_OF).map(|each| each.equation(names)).collect();
     match count.saturating_sub(shown.len()) {
         0 => shown.join("; "),
+        all if shown.is_empty() => format!("{all} columns are combinations of the others"),
         more => format!("{}; and {more} more", shown.join("; ")),
     }
 }

@@ -6,12 +6,13 @@ use faer::Mat;
 
 use super::TILE_ROWS;
 use super::group::{Entry, Group, Rows, Vectors};
+use super::sparse::CUT_ROWS;
 use crate::{kernels, threads};
 
 /// Values in a block of rows that stays in the second-level cache between a product and its transpose.
 const BLOCK_VALUES: usize = 48 * 1024;
 /// A block reads at least this many values of each scattered column, or finding them costs more than using them.
-const LEAST_VALUES_A_COLUMN: usize = 1600;
+const LEAST_VALUES_A_COLUMN: usize = 256;
 
 pub(crate) struct Selection<'a> {
     rows: usize,
@@ -37,11 +38,13 @@ impl<'a> Selection<'a> {
 
     /// How many rows a pass should take at a time.
     pub fn block_rows(&self) -> usize {
-        let is_dense = 2 * self.cost > self.rows * self.columns;
-        let values =
-            if is_dense { BLOCK_VALUES } else { BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns) } as f64;
-        let rows = values * self.rows as f64 / (self.cost + 4 * self.rows).max(1) as f64;
-        (rows as usize).next_multiple_of(8).max(TILE_ROWS / 2 + 4)
+        let rows_holding =
+            |values: usize| (values as f64 * self.rows as f64 / (self.cost + 4 * self.rows).max(1) as f64) as usize;
+        if 2 * self.cost > self.rows * self.columns {
+            rows_holding(BLOCK_VALUES).next_multiple_of(8).max(TILE_ROWS / 2 + 4)
+        } else {
+            rows_holding(BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns)).max(1).next_multiple_of(CUT_ROWS)
+        }
     }
 
     fn work(&self, rows: &Range<usize>) -> usize {

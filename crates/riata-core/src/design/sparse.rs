@@ -1,6 +1,7 @@
 //! Compressed sparse columns, centred implicitly and never made dense.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use faer::MatMut;
 
@@ -8,6 +9,9 @@ use super::group::{Entry, Group, Pick, Vectors, centring_term};
 use super::{Buffer, Order};
 use crate::error::ensure;
 use crate::{Result, kernels};
+
+/// Passes over stripes of a multiple of this many rows find their entries without searching.
+pub(super) const CUT_ROWS: usize = 2048;
 
 /// Indices of a sparse matrix, in either of SciPy's widths.
 #[derive(Clone, Debug)]
@@ -52,6 +56,10 @@ pub(super) struct Compressed {
     indices: Indices,
     values: Buffer<f64>,
     rows: usize,
+    /// Whether every stored value is one, so that products need not read them.
+    is_binary: bool,
+    /// For tall matrices, where each column crosses each multiple of `CUT_ROWS`; stripe by stripe.
+    cuts: OnceLock<Option<Vec<u32>>>,
 }
 
 impl Compressed {
@@ -71,14 +79,43 @@ impl Compressed {
         let (in_range, ascending) = with_indices!(&indices, |indices| inspect(&starts, indices, length));
         ensure!(in_range, Data, "the sparse matrix has an index outside its {rows} × {columns} shape; build it again");
         if ascending && order == Order::ColumnMajor {
-            return Ok(Self { starts, indices, values, rows });
+            return Ok(Self::of_sorted(starts, indices, values, rows));
         }
         let transposed = with_indices!(&indices, |indices| transpose(&starts, indices, &values, length));
         let (starts, indices, values) = match order {
             Order::RowMajor => transposed,
             Order::ColumnMajor => transpose(&transposed.0, &transposed.1, &transposed.2, columns),
         };
-        Ok(Self { starts, indices: Indices::Narrow(indices.into()), values: values.into(), rows })
+        Ok(Self::of_sorted(starts, Indices::Narrow(indices.into()), values.into(), rows))
+    }
+
+    fn of_sorted(starts: Vec<usize>, indices: Indices, values: Buffer<f64>, rows: usize) -> Self {
+        let is_binary = values.chunks(256).all(|chunk| chunk.iter().fold(true, |all, &value| all & (value == 1.0)));
+        Self { starts, indices, values, rows, is_binary, cuts: OnceLock::new() }
+    }
+
+    /// Where each column reaches `row`, if that is tabulated.
+    fn cuts_at(&self, row: usize) -> Option<&[u32]> {
+        let (columns, stripes) = (self.starts.len() - 1, self.rows.div_ceil(CUT_ROWS));
+        let tabulate = || {
+            let mut cuts = vec![0; (stripes + 1) * columns];
+            for place in 0..columns {
+                with_indices!(
+                    &self.indices,
+                    |indices| for (position, index) in (1..).zip(&indices[self.span(place)]) {
+                        cuts[(index.get() / CUT_ROWS + 1) * columns + place] = position;
+                    }
+                );
+            }
+            for entry in columns..cuts.len() {
+                cuts[entry] = cuts[entry].max(cuts[entry - columns]);
+            }
+            cuts
+        };
+        let is_small = || 8 * stripes * columns <= self.values.len();
+        let cuts = (row.is_multiple_of(CUT_ROWS) || row == self.rows)
+            .then(|| self.cuts.get_or_init(|| is_small().then(tabulate)));
+        Some(&cuts?.as_ref()?[row.div_ceil(CUT_ROWS) * columns..][..columns])
     }
 
     fn span(&self, place: usize) -> Range<usize> {
@@ -94,7 +131,7 @@ impl Compressed {
         with_indices!(&self.indices, |indices| {
             let indices = &**indices;
             let columns = picks.iter().map(|pick| (&indices[self.span(pick.place)], &values[self.span(pick.place)]));
-            Box::new(SparseGroup { picks: picks.to_vec(), columns: columns.collect(), rows: self.rows })
+            Box::new(SparseGroup { picks: picks.to_vec(), columns: columns.collect(), matrix: self })
         })
     }
 
@@ -144,20 +181,31 @@ fn transpose<I: Index>(
 struct SparseGroup<'a, I> {
     picks: Vec<Pick>,
     columns: Vec<(&'a [I], &'a [f64])>,
-    rows: usize,
+    matrix: &'a Compressed,
 }
 
-impl<I: Index> SparseGroup<'_, I> {
+impl<'a, I: Index> SparseGroup<'a, I> {
+    /// Gives a picked column's entries within `rows`.
     #[inline(always)]
-    fn within(&self, column: usize, rows: &Range<usize>) -> (&[I], &[f64]) {
-        let (indices, values) = self.columns[column];
-        if rows.len() == self.rows {
-            return (indices, values);
+    fn within(&self, rows: &Range<usize>) -> impl Fn(usize) -> (&'a [I], &'a [f64]) {
+        let is_whole = rows.len() == self.matrix.rows;
+        let cuts = if is_whole { None } else { self.matrix.cuts_at(rows.start).zip(self.matrix.cuts_at(rows.end)) };
+        #[inline(always)]
+        move |column| {
+            let (indices, values) = self.columns[column];
+            let span = match cuts {
+                _ if is_whole => return (indices, values),
+                Some((starts, ends)) => {
+                    starts[self.picks[column].place] as usize..ends[self.picks[column].place] as usize
+                }
+                None => {
+                    let start = indices.partition_point(|index| index.get() < rows.start);
+                    let near = &indices[start..indices.len().min(start + rows.len())];
+                    start..start + near.partition_point(|index| index.get() < rows.end)
+                }
+            };
+            (&indices[span.clone()], &values[span])
         }
-        let start = indices.partition_point(|index| index.get() < rows.start);
-        let near = &indices[start..indices.len().min(start + rows.len())];
-        let end = start + near.partition_point(|index| index.get() < rows.end);
-        (&indices[start..end], &values[start..end])
     }
 }
 
@@ -171,10 +219,13 @@ impl<I: Index> Group for SparseGroup<'_, I> {
     }
 
     fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
+        let (within, first) = (self.within(&rows), rows.start);
         for (column, &coefficient) in coefficients.iter().enumerate().filter(|(_, coefficient)| **coefficient != 0.0) {
-            let (indices, values) = self.within(column, &rows);
-            for (index, value) in indices.iter().zip(values) {
-                out[index.get() - rows.start] += coefficient * value;
+            let (indices, values) = within(column);
+            if self.matrix.is_binary {
+                indices.iter().for_each(|index| out[index.get() - first] += coefficient);
+            } else {
+                indices.iter().zip(values).for_each(|(index, value)| out[index.get() - first] += coefficient * value);
             }
         }
         let centring = centring_term(&self.picks, coefficients);
@@ -184,11 +235,15 @@ impl<I: Index> Group for SparseGroup<'_, I> {
     }
 
     fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]) {
-        let total = kernels::sum(vector);
+        let (within, total, first) = (self.within(&rows), kernels::sum(vector), rows.start);
         for (column, (out, pick)) in out.iter_mut().zip(&self.picks).enumerate() {
-            let (indices, values) = self.within(column, &rows);
-            *out =
-                kernels::gathered_dot(indices, values, |index| vector[index.get() - rows.start]) - pick.centre * total;
+            let (indices, values) = within(column);
+            let product = if self.matrix.is_binary {
+                kernels::gathered_sum(indices, indices, |index, _| vector[index.get() - first])
+            } else {
+                kernels::gathered_sum(indices, values, |index, value| value * vector[index.get() - first])
+            };
+            *out = product - pick.centre * total;
         }
     }
 
@@ -197,8 +252,9 @@ impl<I: Index> Group for SparseGroup<'_, I> {
     }
 
     fn entries(&self, rows: Range<usize>, out: &mut Vec<Entry>) {
+        let within = self.within(&rows);
         for column in 0..self.columns.len() {
-            let (indices, values) = self.within(column, &rows);
+            let (indices, values) = within(column);
             let entry = |(index, &value): (&I, &f64)| Entry { row: index.get() as u32, column: column as u32, value };
             out.extend(indices.iter().zip(values).map(entry));
         }

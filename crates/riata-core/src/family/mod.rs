@@ -9,9 +9,10 @@ mod poisson;
 pub use binomial::Link;
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::error::ensure;
 use crate::kernels::map_rows;
-use crate::{ModelSettings, Result};
+use crate::model::check_rows;
 
 /// The distribution of the response, with its link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -178,7 +179,7 @@ impl Family {
     }
 
     /// Refuses a response outside the family's range, or one that leaves nothing to estimate.
-    pub(crate) fn check(&self, response: &[f64], weights: Option<&[f64]>, settings: &ModelSettings) -> Result<()> {
+    pub(crate) fn check(&self, response: &[f64], weights: Option<&[f64]>) -> Result<()> {
         let (valid, rule): (fn(f64) -> bool, _) = match self {
             Self::Gaussian => return Ok(()),
             Self::Binomial(_) => (
@@ -190,7 +191,7 @@ impl Family {
         };
         let theta = self.known_theta();
         ensure!(theta > 0.0 && theta.is_finite(), Model, "`theta` is {theta}; it must be positive and finite");
-        settings.check_rows("the response", response, valid, rule)?;
+        check_rows("the response", response, valid, rule)?;
         let mut used = response.iter().enumerate().filter(|(row, _)| weights.is_none_or(|weights| weights[*row] > 0.0));
         let first = used.next().map_or(0.0, |(_, &y)| y);
         let what = if let Self::Binomial(_) = self { "both outcomes" } else { "at least one positive count" };

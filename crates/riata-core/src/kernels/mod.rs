@@ -1,5 +1,7 @@
 //! Vector code, compiled for each instruction set and chosen at run time. The only home of SIMD.
 
+#![allow(clippy::needless_lifetimes, reason = "`with_simd` needs every lifetime named")]
+
 mod cross;
 mod elementary;
 mod extended;

@@ -223,17 +223,17 @@ pub fn add_digests(a: u64, b: u64) -> u64 {
     ((a >> 32).wrapping_add(b >> 32) << 32) | u64::from((a as u32).wrapping_add(b as u32))
 }
 
-/// `Σ values·at(indices)`, in four independent sums.
+/// `Σ term(index, value)` over a sparse column, in four independent sums.
 #[inline(always)]
-pub fn gathered_dot<I: Copy, V: Copy + Into<f64>>(indices: &[I], values: &[V], at: impl Fn(I) -> f64) -> f64 {
+pub fn gathered_sum<I: Copy, V: Copy>(indices: &[I], values: &[V], term: impl Fn(I, V) -> f64) -> f64 {
     let ((indices, last_indices), (values, last_values)) = (indices.as_chunks::<4>(), values.as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (indices, values) in indices.iter().zip(values) {
         for k in 0..4 {
-            sums[k] += values[k].into() * at(indices[k]);
+            sums[k] += term(indices[k], values[k]);
         }
     }
-    let rest: f64 = last_indices.iter().zip(last_values).map(|(&index, &value)| value.into() * at(index)).sum();
+    let rest: f64 = last_indices.iter().zip(last_values).map(|(&index, &value)| term(index, value)).sum();
     (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
 }
 

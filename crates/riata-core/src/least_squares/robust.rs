@@ -44,8 +44,7 @@ impl LeastSquares<'_> {
                     Model,
                     "HC2 and HC3 do not exist here: row {} has leverage 1, as the only row of a level has; \
                      use HC1, or drop that row",
-                    (data.settings.row_numbers.as_ref().and_then(|numbers| numbers.get(row)))
-                        .map_or_else(|| format!("{row} (counting from 0)"), usize::to_string)
+                    format_args!("{row} (counting from 0)")
                 );
                 let adjustment = match robust {
                     Robust::Hc0 => 1.0,

@@ -35,7 +35,7 @@ pub(super) fn fit(problem: &Problem<'_>) -> Result<Fit> {
     let (mut point, mut rows) = (solver.null.clone(), RowState::new(data.rows()));
     let (everything, no_ridge) = (data.scaling.select(data.matrix(), 0..data.columns()), vec![0.0; columns.len()]);
     let mut last: Option<(Vec<f64>, Vec<f64>, f64)> = None;
-    for _ in 0..MOST_STEPS {
+    for taken in 0..MOST_STEPS {
         point.loss = sample.evaluate(&everything, point.intercept, &point.coef, &mut rows).loss;
         let predictor = sample.predictor(&point);
         let information = sample.information(&predictor);
@@ -63,7 +63,8 @@ pub(super) fn fit(problem: &Problem<'_>) -> Result<Fit> {
         let optimality = solver.optimality(&Point { gradient, intercept_gradient, ..point.clone() });
         // The product is the squared distance from the root, in standard errors.
         if optimality <= Accuracy::FIT.aim && kernels::dot(&score, &step) <= 1e-16 {
-            return problem.describe(&sample, Stationary { point, rows, optimality, null_loss: solver.null.loss });
+            let root = Stationary { point, rows, optimality, null_loss: solver.null.loss };
+            return Ok(problem.describe(&sample, root, false)?.0);
         }
 
         let secant = last.as_ref().map_or(0.7, |(old_step, old_score, length)| {
@@ -71,6 +72,8 @@ pub(super) fn fit(problem: &Problem<'_>) -> Result<Fit> {
             let ratio = length * before / (before - kernels::dot(old_step, &score));
             if ratio > 0.0 { ratio.clamp(0.02, 50.0) } else { 1.0 }
         });
+        // Secant steps can cycle, and short ones cannot.
+        let secant = secant.min(if taken < 100 { f64::INFINITY } else { 50.0 / taken as f64 });
         let moves = selection.product(0.0, &step);
         let length = secant
             .min(LONGEST_MOVE / sample.mean(&moves.iter().map(|change| change * change).collect::<Vec<_>>()).sqrt());

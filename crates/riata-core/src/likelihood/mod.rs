@@ -14,12 +14,12 @@ pub use profile::ProfileIntervals;
 use serde::{Deserialize, Serialize};
 
 use crate::column_space::ColumnSpace;
-use crate::design::{Moments, Part, RowWeights};
-use crate::diagnose::separation::{self, Detail, Separated};
+
+use crate::diagnose::separation::{self, Separated};
 use crate::error::ensure;
 use crate::inference::Covariance;
 use crate::model::Data;
-use crate::optimize::{Evaluation, Point, RowState, Sample, Solution, Unpenalised};
+use crate::optimize::{Accuracy, Point, RowState, Sample, Solution, Unpenalised};
 use crate::threads::{self, Watch, pieces};
 use crate::{Error, Family, Fit, FitSettings, Inference, PerColumn, Reference, Result, Test};
 
@@ -80,7 +80,7 @@ fn unpenalised_separation(
             restrictions.extend((sign != 0.0).then_some((column, sign)));
         }
     }
-    separation::find(data, &free, &restrictions, Detail::Everything, watch)
+    separation::find(data, &free, &restrictions, watch)
 }
 
 /// Any fit of a family that is not Gaussian.
@@ -123,44 +123,32 @@ impl Problem<'_> {
     fn maximise(&self) -> Result<Fit> {
         let (data, whole) = (self.data, Sample::whole(self.data));
         // With as many columns as rows separation is the rule, and Newton's method the slow way to find it.
-        let attempt = (self.chosen.len() < data.rows()).then(|| self.climb(&whole));
-        let is_proved = match &attempt {
-            Some(Ok(found)) => self.proves_overlap(found)?,
-            _ => false,
-        };
-        if !is_proved && let Some(found) = unpenalised_separation(data, &self.settings.per_column, false, self.watch)? {
-            let fit =
-                limit::fit(data, self.settings, found, self.watch, |rest| self.describe(rest, self.climb(rest)?))?;
-            return self.with_whole_rank(fit);
+        let attempt = (self.chosen.len() < data.rows())
+            .then(|| self.climb(&whole).and_then(|top| self.describe(&whole, top, true)));
+        if let Some(Ok((fit, true))) = attempt {
+            return Ok(fit);
         }
-        self.describe(&whole, attempt.unwrap_or_else(|| self.climb(&whole))?)
+        let solve = |sample: &Sample<'_>| Ok(self.describe(sample, self.climb(sample)?, false)?.0);
+        match unpenalised_separation(data, &self.settings.per_column, false, self.watch)? {
+            Some(found) => self.with_whole_rank(limit::fit(data, self.settings, found, self.watch, solve)?),
+            None => attempt.map_or_else(|| solve(&whole), |attempt| Ok(attempt?.0)),
+        }
     }
 
     fn climb(&self, sample: &Sample<'_>) -> Result<Stationary> {
         let mut solver = Unpenalised::new(sample, &self.settings.per_column, self.watch)?;
         let point = solver.minimise(None, &[])?;
         Ok(Stationary {
-            optimality: solver.certify(&point)?,
+            optimality: solver.certify(&point, Accuracy::FIT)?,
             null_loss: solver.null.loss,
             point,
             rows: solver.into_rows(),
         })
     }
 
-    fn proves_overlap(&self, Stationary { point, rows, .. }: &Stationary) -> Result<bool> {
-        let (data, scaling) = (self.data, &self.data.scaling);
-        if data.family() == Family::Gamma {
-            return Ok(true);
-        }
-        let part = Part { rows: RowWeights::All(Some(&rows.curvature)), origin: &scaling.centres };
-        let moments = Moments::of(data.matrix(), &self.chosen, &scaling.factors, part, self.watch)?;
-        let Point { loss, intercept_gradient, gradient, .. } = point.restricted(&self.chosen);
-        let evaluation = Evaluation { loss, intercept_gradient, gradient };
-        Ok(separation::proves_overlap(data, &self.chosen, rows, &evaluation, &moments))
-    }
-
-    /// The fit at a stationary point of `sample`, with its inference.
-    fn describe(&self, sample: &Sample<'_>, found: Stationary) -> Result<Fit> {
+    /// The fit at a stationary point of `sample`, with its inference, and whether it proves that the rows overlap, if
+    /// that is `in_doubt`.
+    fn describe(&self, sample: &Sample<'_>, found: Stationary, in_doubt: bool) -> Result<(Fit, bool)> {
         let (data, family) = (self.data, self.data.family());
         let Stationary { point, rows, optimality, null_loss } = found;
         let information =
@@ -181,7 +169,9 @@ impl Problem<'_> {
 
         let informative = rows.score.iter().zip(&information).filter(|(_, information)| **information > 0.0);
         let pearson: f64 = informative.map(|(score, information)| score * score / information).sum();
-        Ok(Fit { inference: Some(self.infer(&fit, &space, pearson)), ..fit })
+        let overlaps =
+            !in_doubt || family == Family::Gamma || separation::proves_overlap(data, &space, &rows.score, &point);
+        Ok((Fit { inference: Some(self.infer(&fit, &space, pearson)), ..fit }, overlaps))
     }
 
     fn infer(&self, fit: &Fit, space: &ColumnSpace<'_>, pearson: f64) -> Inference {

@@ -4,12 +4,13 @@
 use serde::Serialize;
 
 use super::reference_fit;
+use crate::column_space::ColumnSpace;
 use crate::model::Data;
-use crate::optimize::{Point, Sample, Unpenalised};
+use crate::optimize::{Accuracy, Point, Sample, Unpenalised};
 use crate::threads::{self, Watch};
 use crate::{Error, Model, ModelSettings, PerColumn, Reference, Result};
 
-const MOST_STEPS: usize = 100;
+const MOST_STEPS: usize = 200;
 /// Coefficients profiled in turn with one solver, which keeps its Hessian.
 const PER_TASK: usize = 4;
 
@@ -41,7 +42,13 @@ impl Model {
                 table.lower.iter().zip(&table.upper).map(|(&lower, &upper)| [lower, upper]).collect()
             } else {
                 let rise = Reference::Normal.critical(level)?.powi(2) * dispersion / (2.0 * data.total_weight);
-                let estimates: Vec<_> = table.estimate.iter().copied().zip(table.stderr.iter().copied()).collect();
+                let all: Vec<usize> = (0..data.columns()).collect();
+                let redundancy = ColumnSpace::of_model(&data, &all, None, watch)?.0.redundancy;
+                let estimable =
+                    fit.has_intercept.then_some(redundancy.intercept_estimable).into_iter().chain(redundancy.estimable);
+                let estimates = table.estimate.iter().copied().zip(table.stderr.iter().copied());
+                let estimates: Vec<_> =
+                    estimates.zip(estimable).map(|(estimate, known)| known.then_some(estimate)).collect();
                 all_ends(&data, &estimates, rise, watch)?
             };
             let shown = |value: f64| if exponentiate { value.exp() } else { value };
@@ -52,9 +59,10 @@ impl Model {
     }
 }
 
-/// `estimates` has each coefficient and its standard error, the intercept's first.
-fn all_ends(data: &Data, estimates: &[(f64, f64)], rise: f64, watch: &Watch) -> Result<Vec<[f64; 2]>> {
+/// `estimates` has each coefficient and its standard error, the intercept's first, or `None` if it is undetermined.
+fn all_ends(data: &Data, estimates: &[Option<(f64, f64)>], rise: f64, watch: &Watch) -> Result<Vec<[f64; 2]>> {
     watch.expect(estimates.len());
+
     let (intercept, slopes) = estimates.split_at(usize::from(data.settings.intercept));
     // To be pinned, the intercept becomes a column.
     let mut design = data.design.clone();
@@ -68,10 +76,11 @@ fn all_ends(data: &Data, estimates: &[(f64, f64)], rise: f64, watch: &Watch) -> 
         let mut solver = Unpenalised::new(&sample, &PerColumn::default(), watch)?;
         let best = solver.minimise(None, &[])?;
         let mut profile = Profile { solver, best, rise };
-        let of_column = |(column, &(estimate, stderr)): (usize, &(f64, f64))| {
+        let of_column = |(column, estimate): (usize, &Option<(f64, f64)>)| {
+            watch.advance(1)?;
+            let Some((estimate, stderr)) = *estimate else { return Ok([f64::NAN; 2]) };
             let factor = data.scaling.factors[column];
             let mut end = |side: f64| profile.end(column, estimate / factor, stderr / factor, side).map(|b| b * factor);
-            watch.advance(1)?;
             Ok([end(-1.0)?, end(1.0)?])
         };
         (first..).zip(estimates).map(of_column).collect::<Result<Vec<_>>>()
@@ -92,16 +101,20 @@ impl Profile<'_> {
         if estimate.is_nan() || estimate == side * f64::INFINITY {
             return Ok(side * f64::INFINITY);
         }
-        if estimate.is_finite() && stderr.is_nan() {
-            return Ok(f64::NAN);
-        }
+
         // Positions are measured towards the side, so the rise grows with them.
         let (mut inside, mut outside) = (side * estimate, f64::INFINITY);
-        let (mut position, mut reach) = if estimate.is_finite() { (inside + 2.0 * stderr, stderr) } else { (0.0, 1.0) };
-        // A start far out along a separating direction is worse than none.
-        let mut start = Some(self.best.clone()).filter(|best| best.coef.iter().all(|b| b.abs() < 8.0));
+        let mut reach = if estimate.is_finite() { (2.0 * stderr).min(4.0) } else { 1.0 };
+        let mut position = if estimate.is_finite() { inside + reach } else { 0.0 };
+        let mut start = if estimate.is_finite() { self.best.clone() } else { self.solver.null.clone() };
         for _ in 0..MOST_STEPS {
-            let point = self.solver.minimise(start.as_ref(), &[(column, side * position)])?;
+            let point = self.solver.minimise(Some(&start), &[(column, side * position)])?;
+            if self.solver.certify(&point, Accuracy::PATH).is_err() {
+                // The leap from the last solution was too long.
+                let solved = side * start.coef[column];
+                (position, reach) = (0.5 * (solved + position), 0.25 * (solved - position).abs());
+                continue;
+            }
             let root = (point.loss - self.best.loss).max(0.0).sqrt();
             let step = 2.0 * root * (self.rise.sqrt() - root) / (side * point.gradient[column]);
             *(if root * root < self.rise { &mut inside } else { &mut outside }) = position;
@@ -115,7 +128,7 @@ impl Profile<'_> {
                 _ if inside.is_infinite() => outside - reach,
                 _ => 0.5 * (inside + outside),
             };
-            start = start.and(Some(point));
+            start = point;
         }
         Err(Error::Convergence("a profile-likelihood interval did not converge; use the fit's `table`".into()))
     }

@@ -3,7 +3,7 @@
 
 use super::reference_fit;
 use crate::column_space::ColumnSpace;
-use crate::optimize::{Sample, Unpenalised};
+use crate::optimize::{Accuracy, Sample, Unpenalised};
 use crate::threads;
 use crate::{Model, PerColumn, Reference, Result, Term, TermTest};
 
@@ -24,14 +24,17 @@ impl Model {
                 let full = solver.minimise(None, &[])?;
                 let mut without = |left_out: Vec<usize>| -> Result<(f64, usize)> {
                     let pinned: Vec<_> = left_out.iter().map(|&column| (column, 0.0)).collect();
-                    let loss = if pinned.is_empty() { full.loss } else { solver.minimise(None, &pinned)?.loss };
+                    let point = if pinned.is_empty() { full.clone() } else { solver.minimise(None, &pinned)? };
+                    if !pinned.is_empty() {
+                        solver.certify(&point, Accuracy::PATH)?;
+                    }
                     let kept: Vec<usize> = (0..data.columns()).filter(|column| !left_out.contains(column)).collect();
                     let rank = if has_full_rank {
                         kept.len()
                     } else {
                         ColumnSpace::of_model(&data, &kept, None, watch)?.0.rank()
                     };
-                    Ok((loss, rank))
+                    Ok((point.loss, rank))
                 };
                 let test = |term: &Term| {
                     let containing = term.within.iter().flat_map(|&index| terms[index].columns.clone());

@@ -90,7 +90,8 @@ impl Cholesky {
             .diagonal_mut()
             .column_vector_mut()
             .iter_mut()
-            .for_each(|root| *root = root.clamp(floor.sqrt(), f64::MAX));
+            .filter(|root| **root < floor.sqrt())
+            .for_each(|root| *root = floor.sqrt());
         self.size = size;
     }
 

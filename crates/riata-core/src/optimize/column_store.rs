@@ -140,7 +140,7 @@ impl Curvature for View<'_> {
     fn slope(&self, j: usize, image: &[f64]) -> f64 {
         let (rows, values) = self.entries(j);
         let centring = self.columns[j].mean * self.store.mass * image[image.len() - 1];
-        kernels::gathered_dot(rows, values, |row| image[row as usize]) - centring
+        kernels::gathered_sum(rows, values, |row, value| f64::from(value) * image[row as usize]) - centring
     }
 
     #[inline]

@@ -30,6 +30,8 @@ pub(super) struct WorkingHessian {
     /// Steps taken since it was formed.
     age: usize,
     distrusted: bool,
+    /// Added to the diagonal, as a share of the mean curvature, while steps overshoot badly (Levenberg 1944).
+    damping: f64,
     /// What forming it cost, and what extra steps have cost since.
     price: usize,
     wasted: usize,
@@ -49,6 +51,7 @@ impl WorkingHessian {
             is_exact: sample.data.family().is_quadratic(),
             age: 0,
             distrusted: true,
+            damping: 0.0,
             price: 0,
             wasted: 0,
         }
@@ -70,6 +73,18 @@ impl WorkingHessian {
         if !self.is_exact && self.age > 2 {
             self.wasted += pass + 4 * self.members.len().pow(2);
         }
+    }
+
+    /// Hears what share of its step the line search took. Returns whether the next step will be damped more.
+    pub fn adapt(&mut self, length: f64) -> bool {
+        let before = self.damping;
+        if length < 1e-2 && !self.is_exact && self.age <= 1 {
+            self.damping = (before * 1e3).clamp(1e-6, 1e12);
+        } else if length == 1.0 {
+            self.damping = if before > 1e-9 { before / 30.0 } else { 0.0 };
+        }
+        self.distrusted |= self.damping != before;
+        self.damping > before
     }
 
     /// Returns whether the last step used a Hessian from an earlier point.
@@ -122,7 +137,7 @@ impl WorkingHessian {
         let mut coef: Vec<f64> = slots.iter().map(|&slot| request.current[slot]).collect();
         let mut gradient = self.solver.gradient(&problem, &coef);
         self.solver.minimise(&problem, &mut coef, &mut gradient, request.watch)?;
-        Ok(working.step_to(&coef, self.mass, is_complete))
+        Ok(working.step_to(&coef, self.mass * (1.0 + self.damping), is_complete && self.damping == 0.0))
     }
 
     pub fn members(&self) -> &[usize] {
@@ -148,6 +163,7 @@ impl WorkingHessian {
             }
             self.means.fill(0.0);
         }
+        hessian.diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += self.damping * self.mass);
         self.solver.reset(hessian);
         self.curvature.clone_from(&request.rows.curvature);
         let values = self.members.iter().map(|&column| matrix.stored(column)).sum();

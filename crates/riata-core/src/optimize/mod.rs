@@ -29,7 +29,7 @@ pub(crate) use newton::Point;
 pub(crate) use optimizer::{Optimizer, prefers_sums};
 pub use penalty::PerColumn;
 pub(crate) use penalty::{Penalty, Strength};
-pub(crate) use sample::{Evaluation, RowState, Sample};
+pub(crate) use sample::{RowState, Sample};
 use serde::{Deserialize, Serialize};
 pub(crate) use summed::Sums;
 pub(crate) use unpenalised::Unpenalised;

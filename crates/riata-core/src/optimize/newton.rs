@@ -17,7 +17,7 @@ use crate::{Result, kernels};
 const MOST_STEPS: usize = 500;
 /// The most that a forecast may magnify the difference between two points.
 const LONGEST_FORECAST: f64 = 16.0;
-const MOST_HALVINGS: usize = 60;
+const MOST_HALVINGS: usize = 20;
 /// The share of a step's first-order gain that the line search demands.
 const SUFFICIENT: f64 = 1e-4;
 
@@ -122,6 +122,27 @@ impl<'a> Newton<'a> {
         Point { intercept, coef, loss: found.loss, intercept_gradient, gradient: found.gradient }
     }
 
+    /// One full step from `origin`, the last point evaluated, which may lie outside the bounds.
+    pub fn enter_bounds(&mut self, candidates: &Candidates<'_>, strength: Strength, origin: &Point) -> Result<Point> {
+        let terms = self.penalty.terms(candidates.columns.iter().copied(), strength);
+        let current: Vec<f64> = terms.iter().zip(&origin.coef).map(|(term, &b)| term.clamp(b)).collect();
+        let (sample, rows, watch, terms) = (self.sample, &self.rows, self.watch, &terms[..]);
+        let (breach, gap) = (Accuracy::PATH.aim, Accuracy::PATH.gap * self.null_loss);
+        let request =
+            Request { sample, candidates, rows, terms, current: &current, origin, taken: 0, breach, gap, watch };
+        let step = self.stepper.step(&request)?;
+        let adjusted = self.evaluate(candidates, step.intercept, step.coef);
+        if adjusted.loss <= origin.loss + self.null_loss {
+            return Ok(adjusted);
+        }
+        let plain = self.evaluate(candidates, origin.intercept, current);
+        Ok(if adjusted.loss < plain.loss {
+            self.evaluate(candidates, adjusted.intercept, adjusted.coef)
+        } else {
+            plain
+        })
+    }
+
     /// Goes from `point`, the last one evaluated, to the minimum. Where it cannot, the certificate will say so.
     pub fn minimise(
         &mut self,
@@ -177,6 +198,7 @@ impl<'a> Newton<'a> {
             let halvings = if forecast.is_some() { 0 } else { MOST_HALVINGS };
             match self.search(candidates, &point, &step, gain.max(0.0), halvings, penalty_change) {
                 Some((reached, length)) => {
+                    self.stepper.adapt(length);
                     if length < 1.0 || (gain > 0.1 * last_gain && step.is_complete) {
                         self.stepper.distrust();
                     }
@@ -189,7 +211,8 @@ impl<'a> Newton<'a> {
                 }
                 None => {
                     point = self.evaluate(candidates, point.intercept, point.coef.clone());
-                    if !self.stepper.distrust() && forecast.is_none() {
+                    let will_differ = forecast.is_some() || (gain > 1e-9 * self.null_loss && self.stepper.adapt(0.0));
+                    if !self.stepper.distrust() && !will_differ {
                         break;
                     }
                 }

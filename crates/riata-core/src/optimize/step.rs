@@ -124,6 +124,11 @@ impl Stepper {
         self.explicit.charge(candidates.selection.cost() + 16 * candidates.matrix.rows());
     }
 
+    /// Hears what share of its step the line search took. Returns whether the next step will be damped more.
+    pub fn adapt(&mut self, length: f64) -> bool {
+        self.was_explicit && self.explicit.adapt(length)
+    }
+
     /// Has the next step use a fresh Hessian. Returns whether that will change anything.
     pub fn distrust(&mut self) -> bool {
         self.store_is_stale = true;

@@ -34,12 +34,12 @@ impl<'a> Unpenalised<'a> {
     pub fn minimise(&mut self, start: Option<&Point>, pinned: &[(usize, f64)]) -> Result<Point> {
         let mut point = start.unwrap_or(&self.null).clone();
         self.newton.penalty.clone_from(&self.unpinned);
-        for &(column, value) in pinned {
-            self.newton.penalty.pin(column, value);
-            point.coef[column] = value;
-        }
-        if !std::mem::take(&mut self.is_at_null) || start.is_some() || !pinned.is_empty() {
+        pinned.iter().for_each(|&(column, value)| self.newton.penalty.pin(column, value));
+        if !std::mem::take(&mut self.is_at_null) || start.is_some() {
             point = self.newton.evaluate(&self.candidates, point.intercept, point.coef);
+        }
+        if pinned.iter().any(|&(column, value)| point.coef[column] != value) {
+            point = self.newton.enter_bounds(&self.candidates, Strength::NONE, &point)?;
         }
         let accuracy =
             if self.candidates.selection.cost() <= SHARPENED_UP_TO { Accuracy::SHARP } else { Accuracy::FIT };
@@ -51,14 +51,14 @@ impl<'a> Unpenalised<'a> {
     }
 
     /// The point's optimality, if that is within the tolerance.
-    pub fn certify(&self, point: &Point) -> Result<f64> {
+    pub fn certify(&self, point: &Point, accuracy: Accuracy) -> Result<f64> {
         let optimality = self.optimality(point);
         ensure!(
-            optimality <= Accuracy::FIT.optimality,
+            optimality <= accuracy.optimality,
             Convergence,
             "the fit reached an optimality of {optimality:.1e}, short of {:e}; add a small ridge penalty, or drop \
              columns that nearly repeat others",
-            Accuracy::FIT.optimality
+            accuracy.optimality
         );
         Ok(optimality)
     }

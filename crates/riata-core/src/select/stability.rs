@@ -99,6 +99,7 @@ impl Model {
         self.answer(100 * subsamples, move |data, watch| {
             let rows = data.observations;
             ensure!(rows >= 4.0, Data, "stability selection needs at least 4 rows to halve, but there are {rows}");
+            let data = &*crate::likelihood::for_paths(data, &settings.per_column, alphas.as_deref(), watch)?;
             let halves = Halves::new(data, &settings, watch)?;
             let alphas = alphas.map_or_else(|| default_alphas(data, &halves, &settings), Ok)?;
             watch.expect(subsamples * alphas.len());

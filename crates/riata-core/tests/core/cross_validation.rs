@@ -32,10 +32,11 @@ fn every_route_equals_refitting_each_fold() {
     for problem in [rare, wide, Problem::sparse(400, 30, 0.1, 3), Problem::sparse(200, 500, 0.08, 4)] {
         let rows = problem.rows();
         let labels = Folds::Labels((0..rows).map(|row| row % 4).collect());
-        let cases: [(_, _, _, fn(f64) -> f64); 3] = [
-            (labels.clone(), 1.0, Loss::Deviance, |r| r * r),
+        let square: fn(f64) -> f64 = |residual| residual * residual;
+        let cases = [
+            (labels.clone(), 1.0, Loss::Deviance, square),
             (labels, 0.5, Loss::Mae, f64::abs),
-            (Folds::Splits(pairs(rows, 4)), 0.0, Loss::Mse, |r| r * r),
+            (Folds::Splits(pairs(rows, 4)), 0.0, Loss::Mse, square),
         ];
         for (folds, l1_ratio, loss, of_residual) in cases {
             let by_fold = ALPHAS.map(|alpha| refit(&problem, 4, alpha, l1_ratio, of_residual));

@@ -228,6 +228,7 @@ fn firth_adds_a_half_to_each_cell_of_a_saturated_table() {
 /// Small tables are separated about as often as not.
 #[test]
 fn random_small_tables_all_get_an_honest_answer() {
+    let mut failures = Vec::new();
     for seed in 0..std::env::var("RIATA_CASES").map_or(300, |cases| cases.parse().unwrap()) {
         let family = FAMILIES[seed as usize % 6];
         let mut problem = recast(Problem::correlated(5 + seed as usize % 23, 1 + seed as usize % 7, 0.5, seed), family);
@@ -236,18 +237,23 @@ fn random_small_tables_all_get_an_honest_answer() {
         }
         let model = problem.model_with(Layout::ColumnMajor, of(family));
         let case = format!("seed {seed}, {family:?} {model:?}");
-        let fit = model.fit(&FitSettings::default()).expect(&case);
-        assert_eq!(fit.limit.is_some(), model.separation().unwrap().kind != SeparationKind::None, "{case}");
-        let means = fit.predict(model.design(), None, Scale::Response).unwrap();
-        if family == LOGIT || family == Family::Poisson {
-            assert!((mean(&means) - mean(&problem.y)).abs() < 1e-7, "{case}");
-        }
-        if !matches!(family, Family::Gamma | Family::NegativeBinomial(_)) {
-            let firth = model.fit(&FitSettings { firth: true, ..Default::default() }).expect(&case);
-            assert!(firth.coef.iter().all(|b| b.is_finite()), "{case}");
-            let profile = model.profile(0.95, false).expect(&case);
-            let ends = profile.lower.iter().zip(&profile.upper).zip(&profile.estimate);
-            assert!(!ends.clone().any(|((lower, upper), b)| lower > b || upper < b), "{case}");
-        }
+        let check = || -> Result<()> {
+            let fit = model.fit(&FitSettings::default())?;
+            assert_eq!(fit.limit.is_some(), model.separation().unwrap().kind != SeparationKind::None, "{case}");
+            let means = fit.predict(model.design(), None, Scale::Response).unwrap();
+            if family == LOGIT || family == Family::Poisson {
+                assert!((mean(&means) - mean(&problem.y)).abs() < 1e-7, "{case}");
+            }
+            if !matches!(family, Family::Gamma | Family::NegativeBinomial(_)) {
+                let firth = model.fit(&FitSettings { firth: true, ..Default::default() })?;
+                assert!(firth.coef.iter().all(|b| b.is_finite()), "{case}");
+                let profile = model.profile(0.95, false)?;
+                let ends = profile.lower.iter().zip(&profile.upper).zip(&profile.estimate);
+                assert!(!ends.clone().any(|((lower, upper), b)| lower > b || upper < b), "{case}");
+            }
+            Ok(())
+        };
+        failures.extend(check().err().map(|error| format!("{case}: {error}")));
     }
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
 }

@@ -12,49 +12,44 @@
 //! Far rows add nothing to either side. A separated fit that passed a tolerance has a `λ` as small as its gradient.
 
 use super::span::{ROUNDING, length};
-use crate::design::Moments;
+use crate::column_space::ColumnSpace;
 use crate::kernels;
 use crate::linalg::Cholesky;
 use crate::model::Data;
-use crate::optimize::{Evaluation, RowState};
+use crate::optimize::Point;
 
 /// An eigenvalue under this share of the Hessian's largest entry may be rounding.
 const LEAST_EIGENVALUE: f64 = 1e-12;
 /// A row with less than this share of the mean curvature for its weight changes no sum.
 const NEGLIGIBLE: f64 = 1e-40;
 
-/// Whether the rows are proved to overlap on `columns` and the intercept. `false` proves nothing, and is also the
-/// answer for dependent columns.
+/// Whether the rows are proved to overlap on the columns of `space` and the intercept. `false` proves nothing, and is
+/// also the answer for dependent columns.
 ///
-/// `state`, `evaluation` and `moments` belong to one point, best an optimum. The last two cover just `columns`, in the
-/// solvers' units, and `moments` is weighted by `state.curvature`. A well converged fit needs no pass over the columns;
-/// any other takes two.
-pub(crate) fn proves_overlap(
-    data: &Data,
-    columns: &[usize],
-    state: &RowState,
-    evaluation: &Evaluation,
-    moments: &Moments,
-) -> bool {
-    let Some(metric) = Metric::new(data, columns, moments) else { return false };
-    let total = data.total_weight;
-    let pulls: Vec<f64> = evaluation.gradient.iter().map(|gradient| -total * gradient).collect();
-    let (intercept, step, size) = metric.solve(-total * evaluation.intercept_gradient, pulls);
-    if metric.proves(&state.score, &state.curvature, size) {
+/// `score` belongs to `point`, best an optimum, and `space` is weighted by the rows' curvature there. A well converged
+/// fit needs no pass over the columns; any other takes two.
+pub(crate) fn proves_overlap(data: &Data, space: &ColumnSpace<'_>, score: &[f64], point: &Point) -> bool {
+    let (Some(metric), Some(curvature)) = (Metric::new(data, space), space.columns.weights) else { return false };
+    let (total, columns) = (data.total_weight, &space.basis.columns);
+    let pulls = columns.iter().map(|&column| -total * point.gradient[column]).collect();
+    let (intercept, step, size) = metric.solve(-total * point.intercept_gradient, pulls);
+    if metric.proves(score, curvature, size) {
         return true;
     }
     let selection = data.scaling.select(data.matrix(), columns.iter().copied());
     let mut corrected = selection.product(intercept, &step);
-    kernels::weigh(&mut corrected, &state.curvature);
-    corrected.iter_mut().zip(&state.score).for_each(|(value, score)| *value = score - *value);
+    kernels::weigh(&mut corrected, curvature);
+    corrected.iter_mut().zip(score).for_each(|(value, score)| *value = score - *value);
     let (.., size) = metric.solve(kernels::sum(&corrected), selection.cross(0..data.rows(), &corrected));
-    metric.proves(&corrected, &state.curvature, size)
+    metric.proves(&corrected, curvature, size)
 }
 
 /// The Hessian. With an intercept the columns are centred by the curvature, which sets the intercept apart.
 struct Metric<'a> {
     data: &'a Data,
-    factor: Cholesky,
+    /// Of the Hessian with each column times its entry in `scales`.
+    factor: &'a Cholesky,
+    scales: Vec<f64>,
     means: Vec<f64>,
     mass: f64,
     /// At least `1/√λ`.
@@ -62,28 +57,38 @@ struct Metric<'a> {
 }
 
 impl<'a> Metric<'a> {
-    fn new(data: &'a Data, columns: &[usize], moments: &Moments) -> Option<Self> {
-        let (size, mass, intercept) = (columns.len(), moments.weight, data.settings.intercept);
-        let means: Vec<f64> = (0..size).map(|j| moments.mean_from(j, data.scaling.centres[columns[j]])).collect();
-        let about_zero = |i: usize, j: usize| moments.products[(i, j)] + mass * means[i] * means[j];
-        let least = LEAST_EIGENVALUE * (0..size).map(|j| about_zero(j, j)).fold(mass, f64::max);
-        let factor =
-            Cholesky::new(size, 0.1 * least, |i, j| match (i == j && data.scaling.empty[columns[j]], intercept) {
-                (true, _) => mass,
-                (_, true) => moments.products[(i, j)],
-                (_, false) => about_zero(i, j),
-            });
-        let inverse_trace = factor.inverse_lower().squared_norm_l2() + mass.recip();
-        (inverse_trace * least < 1.0).then(|| Self { data, factor, means, mass, stretch: inverse_trace.sqrt() })
+    fn new(data: &'a Data, space: &'a ColumnSpace<'_>) -> Option<Self> {
+        let (own, basis, solvers) = (&space.columns, &space.basis, &data.scaling);
+        let mass = own.weight;
+        let deviation = |j: usize| solvers.factors[j] / own.scaling.factors[j];
+        let mean = |j: usize| {
+            (own.scaling.centres[j] - solvers.centres[j]) * solvers.factors[j] + own.shifts[j] * deviation(j)
+        };
+        let scales: Vec<f64> = basis.columns.iter().map(|&j| (deviation(j) * mass.sqrt()).recip()).collect();
+        let largest = basis.columns.iter().map(|&j| deviation(j).powi(2) + mean(j).powi(2)).fold(1.0, f64::max) * mass;
+        let inverse_diagonal = basis.inflation.iter().zip(&scales).map(|(inflation, scale)| inflation * scale * scale);
+        let inverse_trace = inverse_diagonal.sum::<f64>() + mass.recip();
+        let has_full_rank = basis.dependent.is_empty() && own.constant.iter().all(|&j| solvers.empty[j]);
+        let means = basis.columns.iter().map(|&j| mean(j)).collect();
+        (has_full_rank && inverse_trace * LEAST_EIGENVALUE * largest < 1.0).then(|| Self {
+            data,
+            factor: &basis.factor,
+            scales,
+            means,
+            mass,
+            stretch: inverse_trace.sqrt(),
+        })
     }
 
     /// From `Σu` and `Zᵀu`: the Newton step's intercept and coefficients, and its length as measured by the Hessian.
     fn solve(&self, sum: f64, mut pulls: Vec<f64>) -> (f64, Vec<f64>, f64) {
         let sum = if self.data.settings.intercept { sum } else { 0.0 };
         kernels::add_scaled(&mut pulls, -sum, &self.means);
+        kernels::multiply(&mut pulls, &self.scales);
         self.factor.forward(&mut pulls);
         let size = length(&pulls).hypot(sum / self.mass.sqrt());
         self.factor.backward(&mut pulls);
+        kernels::multiply(&mut pulls, &self.scales);
         let intercept = sum / self.mass - kernels::dot(&self.means, &pulls);
         (if self.data.settings.intercept { intercept } else { 0.0 }, pulls, size)
     }
@@ -116,8 +121,7 @@ impl<'a> Metric<'a> {
 mod tests {
     use super::super::span::normals;
     use super::*;
-    use crate::design::{Part, RowWeights};
-    use crate::optimize::Sample;
+    use crate::optimize::{RowState, Sample};
     use crate::{Design, Family, Link, Model, ModelSettings, Order};
 
     /// The verdict at each of sixty Newton iterates from zero.
@@ -129,16 +133,21 @@ mod tests {
             let selection = scaling.select(data.matrix(), columns.clone());
             let (mut state, mut intercept, mut coef) = (RowState::new(data.rows()), 0.0, vec![0.0; columns.len()]);
             let verdict = |_| {
-                let evaluation = Sample::whole(data).evaluate(&selection, intercept, &coef, &mut state);
-                let part = Part { rows: RowWeights::All(Some(&state.curvature)), origin: &scaling.centres };
-                let moments = Moments::of(data.matrix(), &columns, &scaling.factors, part, watch)?;
-                if let Some(metric) = Metric::new(data, &columns, &moments) {
-                    let pulls = selection.cross(0..data.rows(), &state.score);
+                let found = Sample::whole(data).evaluate(&selection, intercept, &coef, &mut state);
+                let (gradient, intercept_gradient) = (found.gradient, found.intercept_gradient);
+                let space = ColumnSpace::new(data.matrix(), scaling, &columns, true, Some(&state.curvature), watch)?;
+                if let Some(metric) = Metric::new(data, &space) {
+                    let pulls = space.basis.columns.iter().map(|&j| -data.total_weight * gradient[j]).collect();
                     let (shift, step, _) = metric.solve(kernels::sum(&state.score), pulls);
                     intercept += shift;
-                    kernels::add_scaled(&mut coef, 1.0, &step);
+                    space.basis.columns.iter().zip(step).for_each(|(&j, change)| coef[j] += change);
                 }
-                Ok(proves_overlap(data, &columns, &state, &evaluation, &moments))
+                Ok(proves_overlap(
+                    data,
+                    &space,
+                    &state.score,
+                    &Point { gradient, intercept_gradient, ..Point::default() },
+                ))
             };
             (0..60).map(verdict).collect()
         });

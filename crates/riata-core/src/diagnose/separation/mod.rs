@@ -26,14 +26,6 @@ use crate::{Model, Result};
 
 const INTERCEPT: &str = "Intercept";
 
-/// How much [`find`] works out.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Detail {
-    /// The kind, the rows and the direction. No coefficient is listed as infinite or solitary.
-    Direction,
-    Everything,
-}
-
 /// Separation, with what a fit needs besides.
 pub(crate) struct Separated {
     pub separation: Separation,
@@ -50,7 +42,7 @@ impl Model {
     pub fn separation(&self) -> Result<Separation> {
         self.answer(20, |data, watch| {
             let columns: Vec<usize> = (0..data.columns()).collect();
-            let found = find(data, &columns, &[], Detail::Everything, watch)?;
+            let found = find(data, &columns, &[], watch)?;
             Ok(found.map_or_else(|| no_separation(data), |found| found.separation))
         })
     }
@@ -62,7 +54,7 @@ pub(crate) fn find(
     data: &Data,
     columns: &[usize],
     restrictions: &[(usize, f64)],
-    detail: Detail,
+
     watch: &Watch,
 ) -> Result<Option<Separated>> {
     let sides = rows::sides(data);
@@ -71,18 +63,15 @@ pub(crate) fn find(
     }
     let mut allowed = vec![0.0; data.columns()];
     restrictions.iter().for_each(|&(column, sign)| allowed[column] = sign);
-    let question = Question { data, sides: &sides, allowed: &allowed, detail, watch };
+    let question = Question { data, sides: &sides, allowed: &allowed, watch };
     let Some(mut found) = question.answer(columns, None)? else { return Ok(None) };
-    if detail == Detail::Everything {
-        let names = data.design.names();
-        let slopes =
-            found.signs.iter().enumerate().filter_map(|(j, sign)| sign.map(|sign| (names.get(j).into(), sign)));
-        let intercept = found.intercept_sign.map(|sign| (INTERCEPT.to_owned(), sign));
-        found.separation.infinite = intercept.into_iter().chain(slopes).collect();
-        let solitary = solitary::solitary(data, columns, &sides, watch)?.into_iter();
-        let solitary = solitary.filter(|&(column, sign)| sign * allowed[column] >= 0.0);
-        found.separation.solitary = solitary.map(|(column, _)| names.get(column).into()).collect();
-    }
+    let names = data.design.names();
+    let slopes = found.signs.iter().enumerate().filter_map(|(j, sign)| sign.map(|sign| (names.get(j).into(), sign)));
+    let intercept = found.intercept_sign.map(|sign| (INTERCEPT.to_owned(), sign));
+    found.separation.infinite = intercept.into_iter().chain(slopes).collect();
+    let solitary = solitary::solitary(data, columns, &sides, watch)?.into_iter();
+    let solitary = solitary.filter(|&(column, sign)| sign * allowed[column] >= 0.0);
+    found.separation.solitary = solitary.map(|(column, _)| names.get(column).into()).collect();
     Ok(Some(found))
 }
 
@@ -105,7 +94,7 @@ struct Question<'a> {
     sides: &'a [Option<i8>],
     /// For every column, the only sign that it may take, or zero.
     allowed: &'a [f64],
-    detail: Detail,
+
     watch: &'a Watch,
 }
 
@@ -119,9 +108,7 @@ impl Question<'_> {
         let allowed = rows.columns.iter().map(|&column| self.allowed[column]).enumerate();
         let search = Search::run(&rows, &allowed.filter(|(_, sign)| *sign != 0.0).collect::<Vec<_>>(), self.watch)?;
         let Some(mut found) = self.describe(&search) else { return Ok(None) };
-        if self.detail == Detail::Direction {
-            return Ok(Some(found));
-        }
+
         let cone = Cone::new(search, self.watch)?;
         let this = (&found.mask[..], cone.dimension());
         if to_match.is_some_and(|wanted| wanted != this) {
@@ -194,12 +181,11 @@ mod tests {
     use super::*;
     use crate::{Design, Family, Link, ModelSettings, Order};
 
-    fn ask(rows: &[Vec<f64>], y: &[f64], intercept: bool, signs: &[(usize, f64)], detail: Detail) -> Option<Separated> {
+    fn ask(rows: &[Vec<f64>], y: &[f64], intercept: bool, signs: &[(usize, f64)]) -> Option<Separated> {
         let design = Design::dense(rows.concat(), y.len(), rows[0].len(), Order::RowMajor).unwrap();
         let settings = ModelSettings { family: Family::Binomial(Link::Logit), intercept, ..ModelSettings::default() };
         let (model, signs) = (Model::new(design, y.to_vec(), settings).unwrap(), signs.to_vec());
-        let question =
-            move |data: &Data, watch: &Watch| find(data, &Vec::from_iter(0..data.columns()), &signs, detail, watch);
+        let question = move |data: &Data, watch: &Watch| find(data, &Vec::from_iter(0..data.columns()), &signs, watch);
         model.answer(1, question).unwrap()
     }
 
@@ -214,15 +200,13 @@ mod tests {
             y.extend(draws.by_ref().take(rows.len() - 2).map(|draw| f64::from(draw > 0.0)));
             let signs: Vec<_> =
                 (0..3).zip(draws).filter(|(_, draw)| *draw != 0.0).map(|(j, d)| (j, d.signum())).collect();
-            let [found, brief] =
-                [Detail::Everything, Detail::Direction].map(|detail| ask(&rows, &y, true, &signs, detail));
-            assert_eq!(found.as_ref().map(|found| &found.mask), brief.as_ref().map(|brief| &brief.mask));
+            let found = ask(&rows, &y, true, &signs);
 
             let real = rows.len();
             rows.iter_mut().for_each(|row| row.push(1.0));
             rows.extend(signs.iter().map(|&(column, sign)| (0..4).map(|j| sign * f64::from(j == column)).collect()));
             y.resize(rows.len(), 1.0);
-            let expected = ask(&rows, &y, false, &[], Detail::Everything);
+            let expected = ask(&rows, &y, false, &[]);
             assert_eq!(found.is_some(), expected.is_some(), "seed {seed}");
             let Some((found, expected)) = found.zip(expected) else { continue };
             separated += 1;
@@ -236,9 +220,7 @@ mod tests {
     #[test]
     fn a_restricted_duplicate_stays_finite() {
         let (rows, y) = ([0.0, 0.0, 1.0].map(|x| vec![x, x]), [0.0, 1.0, 1.0]);
-        let signs = |restrictions: &[(usize, f64)]| {
-            ask(&rows, &y, true, restrictions, Detail::Everything).map(|found| found.signs)
-        };
+        let signs = |restrictions: &[(usize, f64)]| ask(&rows, &y, true, restrictions).map(|found| found.signs);
         assert_eq!(signs(&[(0, -1.0)]), Some(vec![None, Some(1)]));
         assert_eq!(signs(&[(0, 1.0)]), Some(vec![Some(1), Some(1)]));
         assert_eq!(signs(&[(0, -1.0), (1, -1.0)]), None);

@@ -67,10 +67,8 @@ impl Separation {
         }
         let (separated, rows) = (self.separated_rows, self.rows);
         let share = if separated == rows { format!("all {rows}") } else { format!("{separated} of {rows}") };
-        let (cause, firth) = match self.family {
-            Family::Binomial(_) => ("the outcome", "Firth's correction (`firth`), "),
-            _ => ("a count of zero", ""),
-        };
+        let cause = if let Family::Binomial(_) = self.family { "the outcome" } else { "a count of zero" };
+        let firth = if let Family::NegativeBinomial(_) = self.family { "" } else { "Firth's correction (`firth`), " };
         let limit = |(name, sign): &(String, i8)| match sign {
             0 => format!("`{name}` (either sign)"),
             _ => format!("`{name}` ({}inf)", if *sign > 0 { '+' } else { '-' }),
