@@ -27,6 +27,7 @@ mod model;
 mod optimize;
 mod path;
 mod prior;
+mod sampling;
 mod select;
 mod threads;
 

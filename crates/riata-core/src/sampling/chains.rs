@@ -1,0 +1,94 @@
+//! What a sampler is asked for, and what it hands back.
+
+use faer::MatRef;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::error::ensure;
+use crate::{Result, threads};
+
+/// The most numbers that are kept: 4 GB.
+const MOST_VALUES: usize = 1 << 29;
+
+pub(crate) type Random = Xoshiro256PlusPlus;
+
+/// How much to sample.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    pub chains: usize,
+    /// Kept in each chain, after warm-up.
+    pub draws: usize,
+    pub seed: u64,
+}
+
+impl Run {
+    /// Refuses draws of this many columns that would not fit in memory.
+    pub fn check_size(&self, columns: usize) -> Result<()> {
+        let Self { chains, draws, .. } = *self;
+        ensure!(
+            chains.saturating_mul(draws).saturating_mul(columns + 2) <= MOST_VALUES,
+            Model,
+            "{chains} chains of {draws} draws of {columns} coefficients are over the limit of {MOST_VALUES} numbers; ask \
+             for fewer `draws`"
+        );
+        Ok(())
+    }
+
+    /// One of the seed's independent streams. Chain `k` uses stream `k`; those from `chains` on are free for pilots.
+    pub fn stream(&self, index: usize) -> Random {
+        let key: u64 = Random::seed_from_u64(self.seed).random();
+        Random::seed_from_u64(key.wrapping_add(index as u64))
+    }
+
+    /// Runs `chain` with each chain's number and stream, in parallel if one chain's `work` in multiply-adds is worth it.
+    pub fn each_chain<T: Send>(
+        &self,
+        work: usize,
+        chain: impl Fn(usize, Random) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let work = work.saturating_mul(self.chains);
+        threads::map(work, 0..self.chains, |index| chain(index, self.stream(index))).into_iter().collect()
+    }
+}
+
+/// One chain's kept draws, in the solvers' units.
+#[derive(Clone)]
+pub(crate) struct Chain {
+    /// Draw after draw: the coefficients, the intercept, the scale, then the extras.
+    values: Vec<f64>,
+    width: usize,
+    /// How many of the kept draws ended a divergent trajectory.
+    pub divergences: usize,
+}
+
+impl Chain {
+    /// Room for the run's draws of `columns` coefficients and `extras` further scalars.
+    pub fn new(run: &Run, columns: usize, extras: usize) -> Self {
+        let width = columns + 2 + extras;
+        Self { values: Vec::with_capacity(run.draws * width), width, divergences: 0 }
+    }
+
+    /// Keeps a draw. `coef` is for the columns of `data.scaling` and `intercept` at its centres, or zero if there is
+    /// none. `scale` is σ or the dispersion, known or not, and 1 for a family that has neither.
+    pub fn push(&mut self, coef: &[f64], intercept: f64, scale: f64, extras: &[f64]) {
+        debug_assert_eq!(coef.len() + 2 + extras.len(), self.width);
+        self.values.extend_from_slice(coef);
+        self.values.extend([intercept, scale]);
+        self.values.extend_from_slice(extras);
+    }
+
+    /// One column a draw, in the order of [`Chain::push`].
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.values, self.width, self.values.len() / self.width)
+    }
+}
+
+/// A sampler's answer.
+#[derive(Clone)]
+pub(crate) struct Chains {
+    /// What ran, as users see it in `method`: `"gibbs"`, `"nuts"` or `"independence"`.
+    pub sampler: &'static str,
+    /// The names of the extra scalars, such as `"global_scale"`. They are reported as they are kept.
+    pub extras: Vec<String>,
+    pub chains: Vec<Chain>,
+}
