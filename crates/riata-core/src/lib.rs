@@ -48,5 +48,6 @@ pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
 pub use prior::{Distribution, Marginal, Per, Prior, Priors, PriorsInUse, ScalePrior, Shape};
+pub use prior::{Group, Horseshoe, Hyperprior};
 pub use select::{Curve, Cv, CvSettings, Folds, Loss, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

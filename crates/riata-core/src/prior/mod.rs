@@ -1,12 +1,14 @@
 //! Priors: as users write them ([`Priors`]), and checked, completed and in the solvers' units ([`Resolved`]).
 
 mod block;
+mod group;
 mod marginal;
 mod resolved;
 mod scale;
 mod written;
 
 pub(crate) use block::Block;
+pub use group::{Group, Horseshoe, Hyperprior};
 pub use marginal::{Marginal, Shape};
 pub use resolved::PriorsInUse;
 pub(crate) use resolved::Resolved;

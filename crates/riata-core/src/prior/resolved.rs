@@ -3,14 +3,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Distribution, LogDensity, Marginal, Per, Prior, Priors, ScalePrior, Shape};
+use super::{Block, Distribution, Group, LogDensity, Marginal, Per, Prior, Priors, ScalePrior, Shape};
 use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{RowState, Sample};
 use crate::{Family, Result, Standardize, kernels};
 
 /// The scale of the default normal priors, in deviations of a Gaussian response or units of a link.
-const DEFAULT_SCALE: f64 = 2.5;
+pub(super) const DEFAULT_SCALE: f64 = 2.5;
 
 /// The priors behind an answer, defaults included, in the data's units.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct PriorsInUse {
     pub per_sd: Vec<Marginal>,
     /// The columns of each multivariate normal, whose marginals are listed above.
     pub joint: Vec<Vec<usize>>,
+    /// The columns whose scales, as listed above, are multiplied by a learned one.
+    pub groups: Vec<Group>,
     /// If the model has an intercept.
     pub intercept: Option<Marginal>,
     /// Whether that is the prior of the intercept at zero, and not at the column means.
@@ -38,6 +40,8 @@ pub(crate) struct Resolved {
     /// Whether each column is in a block, which then gives its density.
     pub is_joint: Vec<bool>,
     pub blocks: Vec<Block>,
+    /// Columns with learned scales. Their marginals, and [`Resolved::log_density`], hold for a multiplier of one.
+    pub groups: Vec<Group>,
     /// Flat if the model has no intercept.
     pub intercept: Marginal,
     /// If the intercept's prior is at zero, it applies to `intercept + Σ shiftⱼ·coefⱼ`. A flat one has no shift.
@@ -45,6 +49,8 @@ pub(crate) struct Resolved {
     /// The prior of σ or of the dispersion; known to be 1 for binomial and Poisson models.
     pub scale: ScalePrior,
     family: Family,
+    /// The centre and spread of the linear predictor that the defaults assume.
+    null: (f64, f64),
 }
 
 /// The normalised log density of the coefficients' prior, with its derivatives.
@@ -67,10 +73,12 @@ impl Resolved {
             columns: vec![Marginal::FLAT; count],
             is_joint: vec![false; count],
             blocks: Vec::new(),
+            groups: Vec::new(),
             intercept: if data.settings.intercept { Marginal { loc: centre, ..default } } else { Marginal::FLAT },
             intercept_shift: None,
             scale: scale_prior(data, priors, deviation)?,
             family,
+            null: (centre, deviation),
         };
         let mut is_set = vec![false; count];
         for (columns, prior) in &priors.named {
@@ -89,20 +97,13 @@ impl Resolved {
             resolved.assign(data, prior, prior.per.or(Some(Per::Unit)), (&members, columns.len()), &what)?;
         }
         let rest: Vec<_> = (0..count).filter(|&column| !is_set[column]).map(|column| (column, column)).collect();
-        if let Some(prior) = &priors.prior {
+        let wide_default = (count as f64 > data.observations).then(Prior::horseshoe);
+        if let Some(prior) = priors.prior.as_ref().or(wide_default.as_ref()) {
             let is_joint = matches!(prior.distribution, Distribution::MultivariateNormal { .. });
             resolved.assign(data, prior, prior.per.or(is_joint.then_some(Per::Unit)), (&rest, count), "the prior")?;
         } else {
-            ensure!(
-                rest.is_empty() || count as f64 <= data.observations,
-                Model,
-                "with more columns ({count}) than rows ({}) the prior decides much of the answer, so there is no \
-                 default; pass a `prior` such as Normal(0, s), with s the size of a plausible effect of one deviation",
-                data.observations
-            );
             for (_, column) in rest {
-                let change = data.matrix().step(column, data.weights()).unwrap_or_else(|| typical_change(data, column));
-                resolved.columns[column] = default.times((data.scaling.factors[column] * change).recip());
+                resolved.columns[column] = default.times(per_default_change(data, column).recip());
             }
         }
         if let Some(prior) = &priors.intercept {
@@ -139,12 +140,14 @@ impl Resolved {
         let written = prior.marginals(count, what)?;
         for &(position, column) in members {
             let per_solver_unit = match per {
+                _ if prior.is_unit_free() => per_default_change(data, column),
                 None => data.scaling.penalised[column],
                 Some(Per::Unit) => data.scaling.factors[column],
                 Some(Per::Sd) => data.scaling.factors[column] * deviation_or_one(data, column),
             };
             self.columns[column] = written[position].times(per_solver_unit.recip());
         }
+        self.groups.extend(Group::new(data, prior, members.iter().map(|member| member.1).collect(), self.null)?);
         if let Distribution::MultivariateNormal { cov, .. } = &prior.distribution
             && !members.is_empty()
         {
@@ -155,6 +158,11 @@ impl Resolved {
     }
 
     fn assign_intercept(&mut self, data: &Data, prior: &Prior) -> Result<()> {
+        ensure!(
+            !matches!(prior.distribution, Distribution::Learned { .. } | Distribution::Horseshoe(_)),
+            Model,
+            "one intercept cannot teach a scale; give `intercept_prior` a fixed one, as in StudentT(3, 0, 10)"
+        );
         self.intercept = prior.marginals(1, "`intercept_prior`")?[0];
         if self.intercept.is_flat() {
             return Ok(());
@@ -216,9 +224,9 @@ impl Resolved {
         !has_flat && self.scale != ScalePrior::Flat
     }
 
-    /// Whether every coefficient's prior is normal or flat.
+    /// Whether every coefficient's prior is normal, with a fixed scale, or flat.
     pub fn is_normal(&self) -> bool {
-        self.all(|shape| matches!(shape, Shape::Normal | Shape::Flat))
+        self.groups.is_empty() && self.all(|shape| matches!(shape, Shape::Normal | Shape::Flat))
     }
 
     pub fn in_use(&self, data: &Data) -> PriorsInUse {
@@ -227,6 +235,7 @@ impl Resolved {
             per_sd: per_unit.iter().enumerate().map(|(j, b)| b.times(deviation_or_one(data, j))).collect(),
             per_unit,
             joint: self.blocks.iter().map(|block| block.columns.clone()).collect(),
+            groups: self.groups.clone(),
             intercept: data.settings.intercept.then_some(self.intercept),
             intercept_at_zero: self.intercept_shift.is_some(),
             sigma: (self.family == Family::Gaussian).then_some(self.scale),
@@ -237,6 +246,12 @@ impl Resolved {
 
 fn deviation_or_one(data: &Data, column: usize) -> f64 {
     Some(data.spread.variances[column].sqrt()).filter(|&deviation| deviation > 0.0).unwrap_or(1.0)
+}
+
+/// The change that a default prior describes, a step or a standard deviation, in the solvers' units.
+fn per_default_change(data: &Data, column: usize) -> f64 {
+    let change = data.matrix().step(column, data.weights()).unwrap_or_else(|| typical_change(data, column));
+    data.scaling.factors[column] * change
 }
 
 /// A column's standard deviation; for a constant, its size.

@@ -85,7 +85,7 @@ impl ScalePrior {
     }
 
     /// The log density of `x`, where an inverse gamma describes `x^power`. It is zero for a known or flat prior.
-    pub(super) fn log_density(&self, x: f64, power: f64) -> LogDensity {
+    pub(crate) fn log_density(&self, x: f64, power: f64) -> LogDensity {
         if let Self::InverseGamma { shape, scale } = *self {
             let (order, ratio) = (power * shape + 1.0, scale / x.powf(power));
             return LogDensity {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Marginal, ScalePrior, Shape};
+use super::{Horseshoe, Marginal, ScalePrior, Shape};
 use crate::Result;
 use crate::error::ensure;
 
@@ -68,6 +68,17 @@ pub enum Distribution {
         /// The Laplace's scale.
         laplace_scale: Vec<f64>,
     },
+    /// Independent given one scale, which is learned from the data.
+    Learned {
+        /// Normal, Student-t or Laplace.
+        shape: Shape,
+        /// The centre.
+        loc: Vec<f64>,
+        /// The prior of the scale; an inverse gamma describes its square.
+        scale: ScalePrior,
+    },
+    /// A few large coefficients among many near zero.
+    Horseshoe(Horseshoe),
 }
 
 /// A prior on coefficients, in the units of the linear predictor.
@@ -140,6 +151,16 @@ impl Prior {
         Distribution::Laplace { loc: vec![loc], scale: vec![scale] }.into()
     }
 
+    /// The same shape for every column, with a scale that is learned.
+    pub fn learned(shape: Shape, loc: f64, scale: ScalePrior) -> Self {
+        Distribution::Learned { shape, loc: vec![loc], scale }.into()
+    }
+
+    /// The [`Horseshoe`] with its defaults.
+    pub fn horseshoe() -> Self {
+        Distribution::Horseshoe(Horseshoe::default()).into()
+    }
+
     /// This prior, per standard deviation or per unit.
     pub fn per(self, per: Per) -> Self {
         Self { per: Some(per), ..self }
@@ -180,6 +201,13 @@ impl Prior {
             Distribution::StudentT { df, loc, scale } => {
                 scales("df", &[*df])?;
                 plain(Shape::StudentT(*df), loc, scale)
+            }
+            Distribution::Horseshoe(_) => plain(Shape::Normal, &[0.0], &[1.0]),
+            Distribution::Learned { shape, loc, .. } => {
+                let is_allowed = matches!(shape, Shape::Normal | Shape::StudentT(_) | Shape::Laplace);
+                ensure!(is_allowed, Model, "{what} learns its scale, so must be normal, Student-t or Laplace");
+                scales("df", &[if let Shape::StudentT(df) = shape { *df } else { 1.0 }])?;
+                plain(*shape, loc, &[1.0])
             }
             Distribution::NormalLaplace { loc, normal_scale, laplace_scale } => {
                 let normals = all(Shape::Normal, centres("loc", loc)?, scales("normal_scale", normal_scale)?);
