@@ -190,7 +190,7 @@ impl Pass<'_> {
     /// Each part's lower triangle of raw products.
     fn run(&self, rows: usize) -> Result<Vec<Mat<f64>>> {
         let width = self.width();
-        let in_a_row = (self.dense[0].columns() + 4 * self.scattered.cost() / rows.max(1) + 4).pow(2);
+        let in_a_row = (self.dense[0].columns() + 16 * self.scattered.cost() / rows.max(1) + 8).pow(2);
         // A task does enough to dwarf clearing and adding its own copy of the sums.
         let least = (1 << 22).max(4000 * width * width * self.parts.len()) / in_a_row;
         let leaf = if width > WIDEST_SPLIT_BY_ROWS { rows } else { least.max(rows / 256) };
@@ -199,7 +199,13 @@ impl Pass<'_> {
             sums.iter_mut().zip(second?).for_each(|(sums, more)| *sums += more);
             Ok(sums)
         };
-        threads::reduce(0..rows, (leaf, TILE_ROWS), &|rows| self.sum(rows), &merge)
+        let mut parts = threads::reduce(0..rows, (leaf, TILE_ROWS), &|rows| self.sum(rows), &merge)?;
+        for sums in &mut parts {
+            for j in 0..self.scattered.columns() {
+                (0..j).for_each(|i| sums[(j, i)] += sums[(i, j)]);
+            }
+        }
+        Ok(parts)
     }
 
     fn sum(&self, rows: Range<usize>) -> Result<Vec<Mat<f64>>> {
@@ -270,7 +276,8 @@ impl ByRow {
         Self { first_row: rows.start, starts, entries }
     }
 
-    /// `dense` holds the tile's weighted columns, of which the last is the root of the weights.
+    /// `dense` holds the tile's weighted columns, of which the last is the root of the weights. A pair of scattered
+    /// columns may land on either side of the diagonal.
     fn add_products(&self, sums: &mut Mat<f64>, rows: Rows<'_>, dense: &[&[f64]]) {
         let first_dense = sums.nrows() - dense.len();
         let mut row_values = vec![0.0; dense.len()];
@@ -282,13 +289,13 @@ impl ByRow {
                 *value = column[position] * root;
             }
             for (index, &(column, value)) in entries.iter().enumerate() {
-                let below = &mut sums.col_as_slice_mut(column as usize)[first_dense..];
-                for (sum, other) in below.iter_mut().zip(&row_values) {
+                let (pairs, with_dense) = sums.col_as_slice_mut(column as usize).split_at_mut(first_dense);
+                for (sum, other) in with_dense.iter_mut().zip(&row_values) {
                     *sum += value * other;
                 }
                 let weighted = value * root * root;
                 for &(other_column, other) in &entries[index..] {
-                    sums[(column.max(other_column) as usize, column.min(other_column) as usize)] += weighted * other;
+                    pairs[other_column as usize] += weighted * other;
                 }
             }
         }

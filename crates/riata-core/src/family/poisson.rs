@@ -8,11 +8,11 @@ pub(super) struct Poisson;
 impl RowFunction for Poisson {
     #[inline(always)]
     fn at<const FUSED: bool>(self, math: Math<FUSED>, y: f64, eta: f64) -> [f64; 3] {
-        // Working from ln(μ/y) keeps the deviance's digits when counts are huge.
-        let (base, log_ratio) = if y > 0.0 { (y, eta - math.ln(y)) } else { (1.0, eta) };
-        let (ratio, excess) = math.exp(log_ratio);
-        let (half_deviance, score) = if y > 0.0 { (y * (excess - log_ratio), -y * excess) } else { (ratio, -ratio) };
-        [2.0 * half_deviance, score, base * ratio]
+        let (mean, log_ratio) = (math.exp(eta).0, eta - math.ln(y));
+        // Near a perfect fit the difference cancels, which would cost a huge count's deviance its digits.
+        let series = y * log_ratio * log_ratio * (1.0 + log_ratio * (1.0 / 3.0 + log_ratio * (1.0 / 12.0)));
+        let deviance = if log_ratio.abs() < 1e-3 && y > 0.0 { series } else { 2.0 * (mean - y - y * log_ratio) };
+        [deviance, y - mean, mean]
     }
 }
 

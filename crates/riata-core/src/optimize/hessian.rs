@@ -65,8 +65,12 @@ impl WorkingHessian {
         if self.is_exact || self.age <= 1 {
             return 1.0;
         }
-        let ratios: Vec<f64> = self.curvature.iter().zip(curvature).map(|(then, now)| (then / now).min(1e4)).collect();
-        4.0 * kernels::dot(&ratios, &self.curvature) / kernels::sum(&self.curvature)
+        let sampled = self.curvature.iter().zip(curvature).step_by((curvature.len() / 4096) | 1);
+        let add = |(ratios, mass): (f64, f64), (then, now): (&f64, &f64)| {
+            (ratios + then * (then / now).min(1e4), mass + then)
+        };
+        let (ratios, mass) = sampled.fold((0.0, 0.0), add);
+        4.0 * ratios / mass
     }
 
     pub fn charge(&mut self, pass: usize) {
