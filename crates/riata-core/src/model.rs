@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::design::{Matrix, Scaling, Spread};
+use crate::design::{Audit, Check, Matrix, Scaling, Spread, unchanged};
 use crate::error::ensure;
+use crate::optimize::prefers_sums;
 use crate::threads::{self, Observer, Watch};
 use crate::{Buffer, Design, Error, Family, Result, Standardize, kernels};
 
@@ -58,6 +59,8 @@ pub(crate) struct Data {
     /// Whether each column is penalised per standard deviation.
     pub scaled: Vec<bool>,
     pub scaling: Scaling,
+    /// Of what the caller might change: a dense array, and everything else.
+    array_digest: u64,
     digest: u64,
 }
 
@@ -104,12 +107,14 @@ impl Model {
         let data = self.data.clone();
         let work = (data.rows() + 64).saturating_mul(data.columns() + 1).saturating_mul(passes);
         threads::observed(self.observer.as_deref(), work, move |watch| {
-            ensure!(
-                data.digest() == data.digest,
-                Data,
-                "an array was changed after the model was built from it; build the model again, or give it a copy"
-            );
-            question(&data, watch)
+            unchanged(data.digest() == data.digest)?;
+            if let Some(check) = data.matrix().audit().map(|audit| Check { audit, expected: data.array_digest }) {
+                // Questions to a tall Gaussian model start by summing its rows, which can check them too.
+                if prefers_sums(&data, true) { watch.defer(check) } else { check.verify()? }
+            }
+            let answer = question(&data, watch);
+            watch.take_check().map(Check::verify).transpose()?;
+            answer
         })
     }
 }
@@ -137,7 +142,8 @@ impl Data {
             weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).map(|(row, _)| repeats(row)).sum()
         });
 
-        let spread = Spread::of(&design.matrix, weights.as_deref());
+        let audit = design.matrix.audit();
+        let spread = Spread::audited(&design.matrix, weights.as_deref(), audit.as_ref());
         if let Some(column) = spread.variances.iter().position(|variance| !variance.is_finite()) {
             design.check_finite([column])?;
             let name = design.names().get(column);
@@ -155,6 +161,7 @@ impl Data {
             spread,
             scaled,
             scaling,
+            array_digest: audit.map_or(0, Audit::finish),
             digest: 0,
         };
         data.digest = data.digest();

@@ -12,6 +12,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::design::Check;
 use crate::{Error, Result};
 
 const OBSERVER_INTERVAL: Duration = Duration::from_millis(50);
@@ -31,11 +32,21 @@ pub(crate) struct Watch {
     cancelled: AtomicBool,
     done: AtomicUsize,
     total: AtomicUsize,
+    /// A check of the data that waits for the first pass which can make it on the side.
+    check: Mutex<Option<Check>>,
 }
 
 impl Watch {
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    pub fn defer(&self, check: Check) {
+        *self.check.lock().unwrap_or_else(PoisonError::into_inner) = Some(check);
+    }
+
+    pub fn take_check(&self) -> Option<Check> {
+        self.check.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     pub fn expect(&self, steps: usize) {

@@ -23,6 +23,10 @@ impl<T> Buffer<T> {
     pub fn borrowed(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
         Self { owner: Arc::new(owner), may_change: true }
     }
+
+    pub(super) fn may_change(&self) -> bool {
+        self.may_change
+    }
 }
 
 impl<T: Pod + Sync> Buffer<T> {

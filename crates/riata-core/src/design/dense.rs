@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
-use super::TILE_ROWS;
 use super::group::{Group, Pick, Rows, Vectors};
+use super::{Audit, TILE_ROWS};
 use crate::kernels::{self, Ahead, Region};
 use crate::threads::pieces;
 
@@ -61,6 +61,10 @@ impl Group for DenseGroup<'_> {
 
     fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
         self.within(rows).map(|(pick, column)| kernels::deviations(column, pick.centre, weights)).collect()
+    }
+
+    fn audit(&self, rows: Range<usize>, audit: &Audit) {
+        audit.read(self.within(rows).map(|(_, column)| column));
     }
 
     fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {

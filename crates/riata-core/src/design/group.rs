@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use faer::{Mat, MatMut};
 
+use super::Audit;
 use crate::kernels::{self, Line, WAYS};
 
 /// A chosen column. Computations see `(value − centre)·factor`, at position `slot` of their vectors.
@@ -147,6 +148,9 @@ pub(super) trait Group: Send + Sync {
             }
         }
     }
+
+    /// Shows the audit these rows of the picked columns, if they are dense.
+    fn audit(&self, _rows: Range<usize>, _audit: &Audit) {}
 
     /// Appends the stored values of scattered columns, each column's in row order, with `column` its index in `picks`.
     /// Dense kinds have none, and so provide their own `deviations` and `write`.

@@ -10,7 +10,7 @@ use super::factor::Factor;
 use super::group::{Group, Pick, Rows};
 use super::row_major::RowMajorGroup;
 use super::sparse::Compressed;
-use super::{Buffer, Selection};
+use super::{Audit, Buffer, Selection};
 use crate::{kernels, threads};
 
 /// Columns to a group: few enough that wide data makes many tasks.
@@ -199,13 +199,23 @@ impl Matrix {
         Self { copies: copies.into(), ..self.clone() }
     }
 
-    /// A digest of the values that their owner could change.
+    /// For a matrix that starts with a borrowed dense array.
+    pub fn audit(&self) -> Option<Audit> {
+        match self.blocks.first() {
+            Some((_, Block::ColumnMajor(array) | Block::RowMajor(array, _))) if array.may_change() => {
+                Some(Audit::new(array.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    /// A digest of the values that their owner could change, but for those that [`Matrix::audit`] covers.
     pub fn digest(&self) -> u64 {
         let of_block = |(_, block): &(usize, Block)| match block {
             Block::ColumnMajor(values) | Block::RowMajor(values, _) => values.digest(),
             Block::Sparse(sparse) => sparse.digest(),
             Block::Factor(factor) => factor.digest(),
         };
-        self.blocks.iter().map(of_block).fold(0, kernels::add_digests)
+        self.blocks.iter().skip(usize::from(self.audit().is_some())).map(of_block).fold(0, kernels::add_digests)
     }
 }

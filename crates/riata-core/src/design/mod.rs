@@ -1,5 +1,6 @@
 //! The columns of a model: dense in either order, sparse, or factors kept as integer codes.
 
+mod audit;
 mod buffer;
 mod dense;
 mod factor;
@@ -17,6 +18,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use audit::{Audit, Check, unchanged};
 pub use buffer::Buffer;
 use factor::Factor;
 pub(crate) use group::{Entry, Rows};

@@ -8,7 +8,7 @@ use std::ops::Range;
 use faer::{Mat, MatMut};
 
 use super::spread::heaviest;
-use super::{Entry, Matrix, Rows, Selection};
+use super::{Audit, Check, Entry, Matrix, Rows, Selection};
 use crate::kernels::{self, Region};
 use crate::threads::{self, Watch, pieces};
 use crate::{Result, linalg};
@@ -88,7 +88,9 @@ impl Moments {
         let select = |slots: &[usize], origin: Option<&[f64]>| {
             matrix.select(slots.iter().map(|&slot| columns[slot]), |j| (origin.map_or(0.0, |at| at[j]), factors[j]))
         };
+        let check = watch.take_check();
         let pass = Pass {
+            audit: check.as_ref().map(|check| &check.audit),
             dense: parts.iter().map(|part| select(&dense, Some(part.origin))).collect(),
             scattered: select(&scattered, None),
             parts,
@@ -105,7 +107,10 @@ impl Moments {
             let origin = columns.iter().enumerate().map(origin).collect();
             Self::from_sums(sums, &position, origin, columns.iter().map(|&j| factors[j]).collect())
         };
-        Ok(pass.run(matrix.rows())?.into_iter().zip(parts).map(finish).collect())
+        let sums = pass.run(matrix.rows())?;
+        drop(pass);
+        check.map(Check::verify).transpose()?;
+        Ok(sums.into_iter().zip(parts).map(finish).collect())
     }
 
     /// The moments of `columns` in one part.
@@ -179,6 +184,7 @@ struct Pass<'a> {
     dense: Vec<Selection<'a>>,
     scattered: Selection<'a>,
     parts: &'a [Part<'a>],
+    audit: Option<&'a Audit>,
     watch: &'a Watch,
 }
 
@@ -217,6 +223,7 @@ impl Pass<'_> {
         let stretch = TILE_ROWS * self.parts.len();
         let stretch = if scattered > 0 { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
         for stretch in pieces(rows, stretch) {
+            self.audit.inspect(|audit| self.dense[0].audit(stretch.clone(), audit));
             let by_row = (scattered > 0).then(|| ByRow::new(self.scattered.entries(stretch.clone()), &stretch));
             for ((part, selection), sums) in self.parts.iter().zip(&self.dense).zip(&mut sums) {
                 for (rows, weights) in part.rows.tiles(stretch.clone()) {

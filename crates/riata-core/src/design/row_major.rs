@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
+use super::Audit;
 use super::group::{Group, Pick, Rows, Vectors};
 use crate::kernels::{self, Region, Strip};
 use crate::threads::pieces;
@@ -99,6 +100,14 @@ impl Group for RowMajorGroup<'_> {
         let (mut sums, mut squares) = (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
         kernels::add_strip_deviations(&mut sums, &mut squares, self.strip(rows.start), rows.len(), weights);
         self.picks.iter().map(|pick| [sums[pick.place], squares[pick.place]]).collect()
+    }
+
+    fn audit(&self, rows: Range<usize>, audit: &Audit) {
+        if self.picks.len() == self.stride {
+            audit.read([&self.values[rows.start * self.stride..rows.end * self.stride]].into_iter());
+        } else if self.picks.len() == self.centres.len() {
+            audit.read(rows.map(|row| &self.values[row * self.stride..][..self.picks.len()]));
+        }
     }
 
     fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {

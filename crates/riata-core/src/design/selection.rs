@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use faer::Mat;
+use faer::{Mat, MatMut};
 
-use super::TILE_ROWS;
 use super::group::{Entry, Group, Rows, Vectors};
 use super::sparse::CUT_ROWS;
+use super::{Audit, TILE_ROWS};
 use crate::{kernels, threads};
 
 /// Values in a block of rows that stays in the second-level cache between a product and its transpose.
@@ -91,29 +91,43 @@ impl<'a> Selection<'a> {
         if let [vector] = vectors {
             return faer::ColRef::from_slice(&self.cross(0..self.rows, vector)).as_mat().to_owned();
         }
-        let shared = Vectors::new(vectors);
-        let products = threads::map(self.cost * vectors.len().div_ceil(4), &self.groups, |group| {
-            let mut products = Mat::zeros(group.picks().len(), vectors.len());
-            group.cross_many(&shared, products.as_mut());
-            products
+        let (shared, mut out) = (Vectors::new(vectors), Mat::zeros(self.columns, vectors.len()));
+        let mut rest = out.as_mut();
+        let tasks = self.groups.iter().map(|group| {
+            let own;
+            (own, rest) = std::mem::replace(&mut rest, MatMut::from_column_major_slice_mut(&mut [], 0, 0))
+                .split_at_row_mut(group.picks().len());
+            (group, own)
         });
-        let mut out = Mat::zeros(self.columns, vectors.len());
-        for (group, products) in self.groups.iter().zip(products) {
+        threads::map(self.cost * vectors.len().div_ceil(4), tasks, |(group, mut products)| {
+            group.cross_many(&shared, products.as_mut());
+            for column in products.col_iter_mut() {
+                column.iter_mut().zip(group.picks()).for_each(|(product, pick)| *product *= pick.factor);
+            }
+        });
+        // The rows are in the groups' order, which is mostly that of the slots already.
+        let slots = || self.groups.iter().flat_map(|group| group.picks()).map(|pick| pick.slot);
+        if !slots().is_sorted() {
             for k in 0..vectors.len() {
-                let out = out.col_as_slice_mut(k);
-                for (pick, product) in group.picks().iter().zip(products.col_as_slice(k)) {
-                    out[pick.slot] = product * pick.factor;
-                }
+                let by_group = out.col_as_slice(k).to_vec();
+                slots().zip(by_group).for_each(|(slot, product)| out[(slot, k)] = product);
             }
         }
         out
     }
 
     /// Each column's weighted sum and sum of squares about its centre, unscaled.
-    pub(super) fn deviations(&self, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+    pub(super) fn deviations(&self, weights: Option<&[f64]>, audit: Option<&Audit>) -> Vec<[f64; 2]> {
         let of_group = |group: &dyn Group| {
-            let leaf = (self.rows as f64 * (1 << 20) as f64 / (group.cost() + 1) as f64).min(65_536.0) as usize;
-            let of_rows = |rows: Range<usize>| group.deviations(rows.clone(), weights.map(|weights| &weights[rows]));
+            // A leaf stays in the cache for the audit.
+            let leaf = (self.rows as f64 * (2 * BLOCK_VALUES) as f64 / (group.cost() + 1) as f64) as usize;
+            let leaf = leaf
+                .clamp(if group.cost() == self.rows * group.picks().len() { TILE_ROWS } else { 8 * CUT_ROWS }, 65_536);
+            let of_rows = |rows: Range<usize>| {
+                let sums = group.deviations(rows.clone(), weights.map(|weights| &weights[rows.clone()]));
+                audit.inspect(|audit| group.audit(rows, audit));
+                sums
+            };
             let merge = |first: Vec<[f64; 2]>, second: Vec<[f64; 2]>| {
                 first.iter().zip(second).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect()
             };
@@ -126,6 +140,10 @@ impl<'a> Selection<'a> {
             }
         }
         out
+    }
+
+    pub(super) fn audit(&self, rows: Range<usize>, audit: &Audit) {
+        self.groups.iter().for_each(|group| group.audit(rows.clone(), audit));
     }
 
     /// Writes `rows` of `Z`, each times its row factor, into the top left of `tile`.

@@ -1,6 +1,6 @@
 //! The weighted mean and variance of every column.
 
-use super::Matrix;
+use super::{Audit, Matrix};
 use crate::kernels;
 
 /// A first pass about a guessed centre is repeated where its squared error exceeds the variance this many times.
@@ -15,11 +15,17 @@ pub(crate) struct Spread {
 
 impl Spread {
     pub fn of(matrix: &Matrix, weights: Option<&[f64]>) -> Self {
+        Self::audited(matrix, weights, None)
+    }
+
+    /// Shows the audit the matrix on the way.
+    pub fn audited(matrix: &Matrix, weights: Option<&[f64]>, mut audit: Option<&Audit>) -> Self {
         let total = weights.map_or(matrix.rows() as f64, kernels::sum);
         let mut spread = Self { means: matrix.origin(heaviest(weights)), variances: vec![0.0; matrix.columns()] };
         let mut pending: Vec<usize> = (0..matrix.columns()).collect();
         for _ in 0..3 {
-            let sums = matrix.select(pending.iter().copied(), |j| (spread.means[j], 1.0)).deviations(weights);
+            let sums =
+                matrix.select(pending.iter().copied(), |j| (spread.means[j], 1.0)).deviations(weights, audit.take());
             let mut sums = sums.into_iter();
             pending.retain(|&column| {
                 let [shift, square] = sums.next().unwrap_or_default().map(|sum| sum / total);

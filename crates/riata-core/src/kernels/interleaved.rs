@@ -17,7 +17,13 @@ pub struct Line(pub [f64; WAYS]);
 /// Interleaves up to [`WAYS`] vectors.
 pub fn interleave(vectors: &[&[f64]]) -> Vec<Line> {
     let padded: [&[f64]; WAYS] = std::array::from_fn(|way| vectors[way.min(vectors.len() - 1)]);
-    (0..padded[0].len()).map(|row| Line(padded.map(|vector| vector[row]))).collect()
+    let mut lines = vec![Line::default(); padded[0].len()];
+    for (start, lines) in (0..).step_by(256).zip(lines.chunks_mut(256)) {
+        for (way, vector) in padded.iter().enumerate() {
+            lines.iter_mut().zip(&vector[start..]).for_each(|(line, &value)| line.0[way] = value);
+        }
+    }
+    lines
 }
 
 /// For each column of row indices and values, `Σ value·lines[row]`.

@@ -135,9 +135,10 @@ impl<'a> Screened<'a> {
     fn climb(&mut self, mut rungs: &[Rung]) -> Result<Vec<Solution>> {
         let data = self.newton.sample.data;
         let (values, rows) = (self.everything.cost(), data.rows());
-        // A batch keeps one score vector for each alpha, which must stay small beside the data.
-        let batch =
-            (values / rows / 8).clamp(1, if 4 * values > rows * data.columns() { BATCH } else { kernels::WAYS });
+        // A batch keeps one score vector and one gradient for each alpha, which must stay small beside the data.
+        let batch = (values / rows / 8)
+            .min(rows / 10)
+            .clamp(1, if 4 * values > rows * data.columns() { BATCH } else { kernels::WAYS });
         let mut solutions = Vec::new();
         while let Some(first) = rungs.first() {
             let within = rungs.iter().take(batch).filter(|rung| rung.strength.l1 >= BATCH_SPAN * first.strength.l1);

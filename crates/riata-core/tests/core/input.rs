@@ -73,17 +73,25 @@ fn a_borrowed_array_that_changes_is_noticed() {
             &self.0[self.1.load(Ordering::Relaxed)]
         }
     }
-    let problem = Problem::correlated(50, 3, 0.5, 3);
-    let edits: [fn(&mut Vec<f64>); 3] = [|x| x[7] *= 2.0, |x| x.swap(3, 4), |x| x.iter_mut().for_each(|x| *x = -*x)];
-    for edit in edits {
-        let (mut edited, version) = (problem.columns.concat(), Arc::new(AtomicUsize::new(0)));
-        edit(&mut edited);
-        let buffer = Buffer::borrowed(Switching([problem.columns.concat(), edited], version.clone()));
-        let design = Design::dense(buffer, 50, 3, Order::ColumnMajor).unwrap();
-        let model = Model::new(design, problem.y.clone(), ModelSettings::default()).unwrap();
-        assert!(model.path(&PathSettings::default()).is_ok());
-        version.store(1, Ordering::Relaxed);
-        assert_refused(model.path(&PathSettings::default()), &["changed"]);
+    let edits: [fn(&mut Vec<f64>); 4] =
+        [|x| x[7] *= 2.0, |x| x.swap(3, 4), |x| x.iter_mut().for_each(|x| *x = -*x), |x| x[11] = f64::NAN];
+    for (rows, columns, order) in
+        [(50, 3, Order::ColumnMajor), (9000, 31, Order::RowMajor), (500, 700, Order::RowMajor)]
+    {
+        let Problem { columns: values, y } = Problem::correlated(rows, columns, 0.5, 3);
+        for edit in edits {
+            let (mut edited, version) = (values.concat(), Arc::new(AtomicUsize::new(0)));
+            edit(&mut edited);
+            let buffer = Buffer::borrowed(Switching([values.concat(), edited], version.clone()));
+            let model = Model::new(Design::dense(buffer, rows, columns, order).unwrap(), y.clone(), Default::default())
+                .unwrap();
+            let ask = || {
+                [model.fit(&FitSettings::penalised(0.5, 1.0)).map(drop), model.vif().map(drop), model.check_unchanged()]
+            };
+            assert!(ask().iter().all(Result::is_ok));
+            version.store(1, Ordering::Relaxed);
+            ask().into_iter().for_each(|outcome| assert_refused(outcome, &["changed"]));
+        }
     }
 }
 
