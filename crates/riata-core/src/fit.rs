@@ -7,8 +7,8 @@ use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, Sample, Solution, grid};
 use crate::threads::Watch;
 use crate::{
-    Design, Family, Inference, Limit, Model, Names, PerColumn, Result, Robust, Solver, least_squares, likelihood,
-    threads,
+    Design, Family, Inference, Limit, ModeFigures, Model, Names, PerColumn, Result, Robust, Solver, least_squares,
+    likelihood, threads,
 };
 
 /// The settings of [`Model::fit`]. The default has no penalty.
@@ -96,6 +96,8 @@ pub struct Fit {
     pub inference: Option<Inference>,
     /// Under separation, what makes up the infinite or undetermined coefficients.
     pub limit: Option<Limit>,
+    /// For a posterior mode, its priors and its σ.
+    pub mode: Option<ModeFigures>,
 }
 
 impl Model {
@@ -161,6 +163,7 @@ impl Fit {
             has_offset: data.offset().is_some(),
             inference: None,
             limit: None,
+            mode: None,
         }
     }
 

@@ -23,6 +23,7 @@ mod lars;
 mod least_squares;
 mod likelihood;
 mod linalg;
+mod mode;
 mod model;
 mod optimize;
 mod path;
@@ -44,10 +45,14 @@ pub use inference::{CoefficientTable, GaussianFigures, Inference, Interval, Inte
 pub use lars::{Lars, LarsMethod, LarsSettings, SigmaSource};
 pub use least_squares::{Influence, Robust};
 pub use likelihood::{GlmFigures, Limit, ProfileIntervals};
+pub use mode::ModeFigures;
 pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
-pub use prior::{Distribution, Marginal, Per, Prior, Priors, PriorsInUse, ScalePrior, Shape};
+pub use prior::{
+    Distribution, EquivalentPenalty, Marginal, Per, Prior, PriorPredictive, PriorPredictiveSettings, Priors,
+    PriorsInUse, ScalePrior, Shape,
+};
 pub use prior::{Group, Horseshoe, Hyperprior};
 pub use select::{Curve, Cv, CvSettings, Folds, Loss, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

@@ -98,6 +98,11 @@ impl Model {
         self.answer(1, |_, _| Ok(()))
     }
 
+    /// The sum of the weights times the frequencies: the objective's `W`.
+    pub fn total_weight(&self) -> f64 {
+        self.data.total_weight
+    }
+
     /// Answers a question that takes about `passes` passes over the data.
     pub(crate) fn answer<T: Send + 'static>(
         &self,

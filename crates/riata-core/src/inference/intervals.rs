@@ -50,7 +50,7 @@ pub struct Intervals {
 impl Fit {
     /// The inference of an unpenalised fit, or an error that says why there is none.
     pub fn inferred(&self) -> Result<&Inference> {
-        let reason = "a fit with a penalty or bounds has no standard errors, intervals or p-values: they would be \
+        let reason = "a fit with a penalty, priors or bounds has no standard errors, intervals or p-values: they would be \
                       wrong; fit without them, or use a posterior";
         self.inference.as_ref().ok_or_else(|| Error::Model(reason.into()))
     }

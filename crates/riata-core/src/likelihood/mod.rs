@@ -5,7 +5,7 @@ mod firth;
 mod limit;
 mod profile;
 mod ratio_tests;
-mod theta;
+pub(crate) mod theta;
 
 use std::borrow::Cow;
 

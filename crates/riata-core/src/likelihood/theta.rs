@@ -31,7 +31,7 @@ pub(super) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -
     }
     let (mut data, mut point) = (data.clone(), None);
     let counts = Counts::new(&data);
-    let largest = (LARGEST * Sample::whole(&data).mean(&data.response).max(1.0)).ln();
+    let (smallest, largest) = log_range(&data);
     let mut log_theta = 0.0f64;
     for _ in 0..MOST_ROUNDS {
         data.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
@@ -39,17 +39,7 @@ pub(super) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -
         let fitted = Unpenalised::new(&sample, settings, watch)?.minimise(point.as_ref(), &[])?;
         let (predictor, start) = (sample.predictor(&fitted), log_theta);
         point = Some(fitted);
-        for _ in 0..MOST_ROUNDS {
-            watch.check()?;
-            let [below, at, above] =
-                [-NUDGE, 0.0, NUDGE].map(|nudge| counts.log_likelihood(&data, &predictor, log_theta + nudge));
-            let (slope, bend) = ((above - below) / (2.0 * NUDGE), (2.0 * at - above - below) / (NUDGE * NUDGE));
-            let step = if bend > 0.0 { (slope / bend).clamp(-2.0, 2.0) } else { 2f64.copysign(slope) };
-            let next = (log_theta + step).clamp(SMALLEST.ln(), largest);
-            if (std::mem::replace(&mut log_theta, next) - next).abs() < 1e-4 {
-                break;
-            }
-        }
+        log_theta = climb(start, (smallest, largest), watch, |at| counts.log_likelihood(&data, &predictor, at))?;
         // Where θ is huge the likelihood barely depends on it, and only its effect on the variance can settle.
         if (log_theta - start).abs() < 1e-7 * (1.0 + 100.0 * LARGEST * (log_theta - largest).exp()) {
             data.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
@@ -59,19 +49,48 @@ pub(super) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -
     Err(Error::Convergence("the estimate of `theta` did not settle; give `theta` a value".into()))
 }
 
+/// The least and the most that `ln θ` may be.
+pub(crate) fn log_range(data: &Data) -> (f64, f64) {
+    (SMALLEST.ln(), (LARGEST * Sample::whole(data).mean(&data.response).max(1.0)).ln())
+}
+
+/// Climbs a function of a logarithm from `position`, by Newton steps on finite differences.
+pub(crate) fn climb(
+    mut position: f64,
+    (low, high): (f64, f64),
+    watch: &Watch,
+    height: impl Fn(f64) -> f64,
+) -> Result<f64> {
+    for _ in 0..MOST_ROUNDS {
+        watch.check()?;
+        let [below, at, above] = [-NUDGE, 0.0, NUDGE].map(|nudge| height(position + nudge));
+        let (slope, bend) = ((above - below) / (2.0 * NUDGE), (2.0 * at - above - below) / (NUDGE * NUDGE));
+        let step = if bend > 0.0 { (slope / bend).clamp(-2.0, 2.0) } else { 2f64.copysign(slope) };
+        let next = (position + step).clamp(low, high);
+        if (std::mem::replace(&mut position, next) - next).abs() < 1e-4 {
+            break;
+        }
+    }
+    Ok(position)
+}
+
+/// Each distinct value, with the sum of its weights.
+pub(crate) fn tally(weighted: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+    let mut weight_of = BTreeMap::new();
+    weighted.for_each(|(value, weight)| *weight_of.entry(value.to_bits()).or_insert(0.0) += weight);
+    weight_of.into_iter().map(|(bits, weight)| (f64::from_bits(bits), weight)).collect()
+}
+
 /// Each distinct count with its weight, since the gamma functions depend on nothing else.
-struct Counts(Vec<(f64, f64)>);
+pub(crate) struct Counts(Vec<(f64, f64)>);
 
 impl Counts {
-    fn new(data: &Data) -> Self {
-        let (mut weight_of, weights) = (BTreeMap::new(), data.weights());
-        for (row, count) in data.response.iter().enumerate() {
-            *weight_of.entry(count.to_bits()).or_insert(0.0) += weights.map_or(1.0, |weights| weights[row]);
-        }
-        Self(weight_of.into_iter().map(|(bits, weight)| (f64::from_bits(bits), weight)).collect())
+    pub fn new(data: &Data) -> Self {
+        let weight = |row: usize| data.weights().map_or(1.0, |weights| weights[row]);
+        Self(tally(data.response.iter().enumerate().map(|(row, &count)| (count, weight(row)))))
     }
 
-    fn log_likelihood(&self, data: &Data, predictor: &[f64], log_theta: f64) -> f64 {
+    pub fn log_likelihood(&self, data: &Data, predictor: &[f64], log_theta: f64) -> f64 {
         let family = Family::NegativeBinomial(Some(log_theta.exp()));
         let deviances = threads::map(16 * data.rows(), pieces(0..data.rows(), 4096), |rows| {
             let mut deviances = family.deviances(&data.response[rows.clone()], &predictor[rows.clone()]);

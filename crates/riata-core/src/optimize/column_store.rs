@@ -14,8 +14,10 @@ struct Column {
     span: Range<usize>,
     /// What to add to the stored values to get the solvers' column.
     shift: f64,
-    /// The weighted mean of the stored values; zero without an intercept.
+    /// The weighted mean of the stored values.
     mean: f64,
+    /// The weighted mean of the solvers' column, unless an intercept absorbs it.
+    level: f64,
     diagonal: f64,
     /// The weights that `mean`, `diagonal` and the weighted values are for.
     version: usize,
@@ -99,24 +101,25 @@ impl ColumnStore {
                 sum += f64::from(*weighted) * root;
                 squares += f64::from(*weighted).powi(2);
             }
-            column.mean = if self.intercept { sum / self.mass } else { 0.0 };
-            column.diagonal = (squares - column.mean * sum).max(1e-12 * squares);
+            column.mean = sum / self.mass;
+            column.level = if self.intercept { 0.0 } else { column.mean + column.shift };
+            column.diagonal = (squares - column.mean * sum).max(1e-12 * squares) + self.mass * column.level.powi(2);
             column.version = self.version;
         }
         column.clone()
     }
 }
 
-/// The image of a move is its weighted, uncentred effect on each row, followed by its weighted mean effect.
+/// The image of a move is its weighted, uncentred effect on each row, followed by its `mean` and its `level`.
 pub(crate) struct View<'a> {
     store: &'a ColumnStore,
     columns: Vec<Column>,
 }
 
 impl View<'_> {
-    /// The weighted mean of each of the solvers' columns.
+    /// The weighted mean of each of the solvers' columns; zero without an intercept.
     pub fn means(&self) -> Vec<f64> {
-        self.columns.iter().map(|column| column.mean + column.shift).collect()
+        self.columns.iter().map(|column| column.mean + column.shift - column.level).collect()
     }
 
     #[inline]
@@ -128,7 +131,7 @@ impl View<'_> {
 
 impl Curvature for View<'_> {
     fn image_length(&self) -> usize {
-        self.store.roots.len() + 1
+        self.store.roots.len() + 2
     }
 
     #[inline]
@@ -139,7 +142,8 @@ impl Curvature for View<'_> {
     #[inline]
     fn slope(&self, j: usize, image: &[f64]) -> f64 {
         let (rows, values) = self.entries(j);
-        let centring = self.columns[j].mean * self.store.mass * image[image.len() - 1];
+        let Column { mean, level, .. } = self.columns[j];
+        let centring = self.store.mass * (mean * image[image.len() - 2] - level * image[image.len() - 1]);
         kernels::gathered_sum(rows, values, |row, value| f64::from(value) * image[row as usize]) - centring
     }
 
@@ -149,11 +153,13 @@ impl Curvature for View<'_> {
         for (&row, &value) in rows.iter().zip(values) {
             image[row as usize] += change * f64::from(value);
         }
-        image[image.len() - 1] += change * self.columns[j].mean;
+        image[image.len() - 2] += change * self.columns[j].mean;
+        image[image.len() - 1] += change * self.columns[j].level;
     }
 
     fn inner(&self, a: &Move, b: &Move) -> f64 {
         let rows = self.store.roots.len();
-        kernels::dot(&a.image[..rows], &b.image[..rows]) - self.store.mass * a.image[rows] * b.image[rows]
+        let centring = a.image[rows] * b.image[rows] - a.image[rows + 1] * b.image[rows + 1];
+        kernels::dot(&a.image[..rows], &b.image[..rows]) - self.store.mass * centring
     }
 }

@@ -198,6 +198,15 @@ impl Penalty {
         Self { terms: (0..scaling.columns()).map(term).collect(), reported, unit }
     }
 
+    /// With each column's own multipliers and no bounds, for columns of about length one. `empty` ones stay at zero.
+    pub fn of_multipliers(multipliers: &[Strength], empty: &[bool], unit: f64) -> Self {
+        let term = |(&Strength { l1, l2 }, &empty): (&Strength, &bool)| {
+            let upper = if empty { 0.0 } else { f64::INFINITY };
+            Term { l1, l2, lower: -upper, upper, unit }
+        };
+        Self { terms: multipliers.iter().zip(empty).map(term).collect(), reported: vec![unit; empty.len()], unit }
+    }
+
     #[inline]
     pub fn term(&self, column: usize, strength: Strength) -> Term {
         let term = self.terms[column];

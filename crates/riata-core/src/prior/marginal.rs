@@ -41,6 +41,18 @@ impl Shape {
         LogDensity { value, slope, curvature }
     }
 
+    /// The `(kink, bend)` for which `kink·|x| + bend·x²/2`, plus a constant, touches minus the log density at `z` and is
+    /// nowhere below it. Only a Student-t's depend on `z`.
+    pub(crate) fn touching(self, z: f64) -> (f64, f64) {
+        match self {
+            Self::Flat => (0.0, 0.0),
+            Self::Normal => (0.0, 1.0),
+            Self::Laplace => (1.0, 0.0),
+            Self::NormalLaplace(rate) => (rate, 1.0),
+            Self::StudentT(df) => (0.0, (df + 1.0) / (df + z * z)),
+        }
+    }
+
     /// Whether the density has no kink.
     pub fn is_smooth(self) -> bool {
         !matches!(self, Self::Laplace | Self::NormalLaplace(_))

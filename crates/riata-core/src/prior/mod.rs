@@ -1,15 +1,21 @@
 //! Priors: as users write them ([`Priors`]), and checked, completed and in the solvers' units ([`Resolved`]).
 
 mod block;
+mod bridge;
+mod draw;
 mod group;
 mod marginal;
+mod predictive;
+mod propriety;
 mod resolved;
 mod scale;
 mod written;
 
 pub(crate) use block::Block;
+pub use bridge::EquivalentPenalty;
 pub use group::{Group, Horseshoe, Hyperprior};
 pub use marginal::{Marginal, Shape};
+pub use predictive::{PriorPredictive, PriorPredictiveSettings};
 pub use resolved::PriorsInUse;
 pub(crate) use resolved::Resolved;
 pub use scale::ScalePrior;

@@ -81,19 +81,12 @@ impl Resolved {
             null: (centre, deviation),
         };
         let mut is_set = vec![false; count];
-        for (columns, prior) in &priors.named {
-            for &column in columns {
-                ensure!(
-                    column < count,
-                    Model,
-                    "a prior is for column {column}, but there are {count} (counted from 0)"
-                );
-                let name = data.design.names().get(column);
-                ensure!(!std::mem::replace(&mut is_set[column], true), Model, "`{name}` has two priors; give it one");
-            }
-            let Some(&first) = columns.first() else { continue };
-            let what = format!("the prior of `{}`", data.design.names().get(first));
-            let members: Vec<_> = columns.iter().copied().enumerate().collect();
+        for (columns, prior) in priors.named.iter().rev() {
+            let Some(&last) = columns.iter().max() else { continue };
+            ensure!(last < count, Model, "a prior is for column {last}, but there are {count} (counted from 0)");
+            let what = format!("the prior of `{}`", data.design.names().get(columns[0]));
+            let mut members: Vec<_> = columns.iter().copied().enumerate().collect();
+            members.retain(|&(_, column)| !std::mem::replace(&mut is_set[column], true));
             resolved.assign(data, prior, prior.per.or(Some(Per::Unit)), (&members, columns.len()), &what)?;
         }
         let rest: Vec<_> = (0..count).filter(|&column| !is_set[column]).map(|column| (column, column)).collect();

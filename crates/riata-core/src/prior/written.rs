@@ -98,7 +98,7 @@ pub struct Prior {
 pub struct Priors {
     /// For every column that `named` leaves out.
     pub prior: Option<Prior>,
-    /// For some columns, given by position.
+    /// For some columns, given by position. A later entry outranks an earlier one.
     pub named: Vec<(Vec<usize>, Prior)>,
     /// For the intercept at the column means, or at zero with [`Standardize::None`](crate::Standardize::None).
     pub intercept: Option<Prior>,

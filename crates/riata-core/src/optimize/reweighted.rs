@@ -1,0 +1,93 @@
+//! Minimises `Σ w·d / 2W + Σ (l1ⱼ·|bⱼ| + l2ⱼ·bⱼ²/2)` for multipliers that change from call to call. The Hessian
+//! carries over.
+
+use super::newton::{Candidates, Newton, Point};
+use super::penalty::{Penalty, PerColumn, Strength};
+use super::sample::{RowState, Sample};
+use super::step::Stepper;
+use super::{Accuracy, Solver};
+use crate::Result;
+use crate::threads::Watch;
+
+/// The multipliers as they are.
+const WHOLE: Strength = Strength { l1: 1.0, l2: 1.0 };
+const LADDER_STEP: f64 = 0.5;
+const MOST_RUNGS: usize = 20;
+
+pub(crate) struct Reweighted<'a> {
+    newton: Newton<'a>,
+    candidates: Candidates<'a>,
+}
+
+/// The model with no columns, which sets the scale of every tolerance.
+pub(crate) struct Null {
+    pub intercept: f64,
+    pub loss: f64,
+    /// The rows' mean curvature.
+    pub curvature: f64,
+    unit: f64,
+}
+
+impl Null {
+    pub fn of(sample: &Sample<'_>, watch: &Watch) -> Result<Self> {
+        let all = Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect());
+        let (newton, point) = Newton::at_null(sample, &all, &PerColumn::default(), Solver::Auto, watch)?;
+        let (curvature, unit) = (newton.null_curvature, newton.penalty.unit);
+        Ok(Self { intercept: point.intercept, loss: point.loss, curvature, unit })
+    }
+}
+
+impl<'a> Reweighted<'a> {
+    /// `null` may be that of the same model in other coordinates.
+    pub fn new(sample: &'a Sample<'a>, null: &Null, watch: &'a Watch) -> Self {
+        let newton = Newton {
+            sample,
+            penalty: Penalty::of_multipliers(&[], &[], null.unit),
+            rows: RowState::new(sample.data.rows()),
+            null_loss: null.loss,
+            null_curvature: null.curvature,
+            stepper: Stepper::new(sample, Solver::Auto),
+            watch,
+        };
+        Self { newton, candidates: Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect()) }
+    }
+
+    /// Sets each column's multipliers.
+    pub fn reweigh(&mut self, multipliers: &[Strength]) {
+        let newton = &mut self.newton;
+        newton.penalty = Penalty::of_multipliers(multipliers, &newton.sample.scaling.empty, newton.penalty.unit);
+    }
+
+    /// The point at these coefficients. The row state follows it.
+    pub fn evaluate(&mut self, intercept: f64, coef: Vec<f64>) -> Point {
+        self.newton.evaluate(&self.candidates, intercept, coef)
+    }
+
+    /// Nears the minimum through larger L1 penalties, which keeps the working sets of a wide problem small.
+    pub fn approach(&mut self, mut point: Point) -> Result<Point> {
+        let top = if self.newton.stepper.takes_all() {
+            0.0
+        } else {
+            self.newton.penalty.least_holding(&point.coef, &point.gradient)
+        };
+        let rungs = std::iter::successors(Some(top * LADDER_STEP), |l1| Some(l1 * LADDER_STEP));
+        for l1 in rungs.take_while(|&l1| l1 > 1.0).take(MOST_RUNGS) {
+            point = self.newton.minimise(&self.candidates, Strength { l1, ..WHOLE }, point, None, Accuracy::RUNG)?;
+        }
+        Ok(point)
+    }
+
+    /// Goes from `point`, the last one evaluated, to the minimum.
+    pub fn minimise(&mut self, point: Point) -> Result<Point> {
+        self.newton.minimise(&self.candidates, WHOLE, point, None, Accuracy::FIT)
+    }
+
+    pub fn optimality(&self, point: &Point) -> f64 {
+        self.newton.optimality(&self.candidates.columns, WHOLE, point)
+    }
+
+    /// The rows' derivatives at the last point evaluated.
+    pub fn into_rows(self) -> RowState {
+        self.newton.rows
+    }
+}
