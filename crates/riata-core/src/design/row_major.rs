@@ -6,11 +6,13 @@ use faer::{Mat, MatMut};
 
 use super::Audit;
 use super::group::{Group, Pick, Rows, Vectors};
-use crate::kernels::{self, Region, Strip};
+use crate::kernels::{self, Strip};
 use crate::threads::pieces;
 
 /// Rows transposed at a time: one cache line of each column.
 const LINE: usize = 8;
+/// Rows read side by side: few enough that their lines and pages all stay at hand.
+const STREAMS: usize = 16;
 
 pub(super) struct RowMajorGroup<'a> {
     /// From the first picked column on.
@@ -35,23 +37,6 @@ impl<'a> RowMajorGroup<'a> {
 
     fn strip(&self, first_row: usize) -> Strip<'_> {
         Strip { values: &self.values[first_row * self.stride..], stride: self.stride, centres: &self.centres }
-    }
-
-    fn transpose(&self, picks: &[Pick], rows: Rows<'_>, tile: &mut Mat<f64>) {
-        for line in pieces(0..rows.len(), LINE) {
-            let sources: [&[f64]; LINE] = std::array::from_fn(|offset| {
-                let row = rows.get((line.start + offset).min(line.end - 1));
-                &self.values[row * self.stride..][..self.centres.len()]
-            });
-            for pick in picks {
-                let values = sources.map(|source| (source[pick.place] - pick.centre) * pick.factor);
-                let out = &mut tile.col_as_slice_mut(pick.slot)[line.clone()];
-                match <&mut [f64; LINE]>::try_from(&mut *out) {
-                    Ok(whole) => *whole = values,
-                    Err(_) => out.copy_from_slice(&values[..line.len()]),
-                }
-            }
-        }
     }
 }
 
@@ -84,15 +69,14 @@ impl Group for RowMajorGroup<'_> {
     }
 
     fn cross_many(&self, vectors: &Vectors<'_>, mut out: MatMut<'_, f64>) {
-        const ROWS: usize = 136;
-        let unscaled = |(slot, pick): (usize, &Pick)| Pick { slot, factor: 1.0, ..*pick };
-        let picks: Vec<Pick> = self.picks.iter().enumerate().map(unscaled).collect();
-        let mut tile = Mat::zeros(ROWS, picks.len());
-        for rows in pieces(0..self.rows, ROWS) {
-            self.transpose(&picks, Rows::Range(rows.start, rows.end), &mut tile);
-            let columns: Vec<_> = (0..picks.len()).map(|slot| &tile.col_as_slice(slot)[..rows.len()]).collect();
+        let mut products = Mat::zeros(self.centres.len(), vectors.columns.len());
+        for rows in pieces(0..self.rows, STREAMS) {
             let vectors: Vec<_> = vectors.columns.iter().map(|vector| &vector[rows.clone()]).collect();
-            kernels::add_cross_products(out.as_mut(), &columns, None, &vectors, Region::All);
+            kernels::add_strip_crosses(&mut products, self.strip(rows.start), &vectors);
+        }
+        for k in 0..products.ncols() {
+            let products = products.col_as_slice(k);
+            out.as_mut().col_mut(k).iter_mut().zip(&self.picks).for_each(|(out, pick)| *out = products[pick.place]);
         }
     }
 
@@ -111,6 +95,22 @@ impl Group for RowMajorGroup<'_> {
     }
 
     fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {
-        self.transpose(&self.picks, rows, tile);
+        for line in pieces(0..rows.len(), LINE) {
+            let sources: [&[f64]; LINE] = std::array::from_fn(|offset| {
+                let row = rows.get((line.start + offset).min(line.end - 1));
+                &self.values[row * self.stride..][..self.centres.len()]
+            });
+            for pick in &self.picks {
+                let mut values = [0.0; LINE];
+                for (value, source) in values.iter_mut().zip(sources) {
+                    *value = (source[pick.place] - pick.centre) * pick.factor;
+                }
+                let out = &mut tile.col_as_slice_mut(pick.slot)[line.clone()];
+                match <&mut [f64; LINE]>::try_from(&mut *out) {
+                    Ok(whole) => *whole = values,
+                    Err(_) => out.copy_from_slice(&values[..line.len()]),
+                }
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ use faer::MatMut;
 use pulp::{Simd, with_simd};
 
 use super::arch;
+use super::vector::{load, tail};
 
 /// Values that fit in the second-level cache with room to spare.
 const PANEL_VALUES: usize = 56 * 1024;
@@ -110,7 +111,7 @@ impl Task<'_> {
 
 /// Asks for memory that will soon be read. The address need not be valid.
 #[inline(always)]
-fn prefetch(address: *const f64) {
+pub(super) fn prefetch(address: *const f64) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch never faults.
     unsafe {
@@ -156,7 +157,8 @@ fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
         accumulate!(|column| unsafe { column.as_ptr().cast::<S::f64s>().add(index).read_unaligned() });
     }
     if whole * S::F64_LANES < length {
-        accumulate!(|column| simd.partial_load_f64s(&column[whole * S::F64_LANES..]));
+        let (start, inside) = tail(simd, length);
+        accumulate!(|column| simd.select_f64s(inside, load(simd, &column[start..]), zero));
     }
     let mut products = [[0.0; L]; R];
     for r in 0..R {

@@ -4,6 +4,22 @@ use pulp::{Simd, with_simd};
 
 use super::arch;
 
+/// The first lanes' worth of values, or all that there are and then zeros. The partial load is a call, and slow.
+#[inline(always)]
+pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
+    match S::as_simd_f64s(values).0.first() {
+        Some(whole) => *whole,
+        None => simd.partial_load_f64s(values),
+    }
+}
+
+/// Where to [`load`] the values after the last whole vector, and which lanes then hold them.
+#[inline(always)]
+pub(super) fn tail<S: Simd>(simd: S, length: usize) -> (usize, S::m64s) {
+    let (start, rest) = (length.saturating_sub(S::F64_LANES), length % S::F64_LANES);
+    (start, simd.mask_between_m64s((length - rest - start) as u64, (length - start) as u64).mask())
+}
+
 /// Folds `step` over the lanes of `N` equally long slices, into `K` sums. Lanes past the end read as `padding`.
 #[inline(always)]
 pub(super) fn sum_lanes<S: Simd, const N: usize, const K: usize>(
@@ -36,12 +52,10 @@ pub(super) fn sum_lanes<S: Simd, const N: usize, const K: usize>(
         }
         sums[0] = step(lanes, sums[0]);
     }
-    let rest = length % S::F64_LANES;
-    if rest > 0 {
-        let inside = simd.mask_between_m64s(0, rest as u64).mask();
+    if whole * S::F64_LANES < length {
+        let (start, inside) = tail(simd, length);
         for k in 0..N {
-            let tail = simd.partial_load_f64s(&inputs[k][length - rest..length]);
-            lanes[k] = simd.select_f64s(inside, tail, simd.splat_f64s(padding[k]));
+            lanes[k] = simd.select_f64s(inside, load(simd, &inputs[k][start..length]), simd.splat_f64s(padding[k]));
         }
         sums[1] = step(lanes, sums[1]);
     }
