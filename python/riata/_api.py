@@ -9,11 +9,30 @@ from riata._model import Model
 from riata._native import ConvergenceError, DataError, ModelError, RankWarning, SeparationWarning, Table
 from riata._options import set_threads
 from riata._path import Path
+from riata._mode import EquivalentPenalty
+from riata._prior_predictive import PriorPredictive
+from riata._priors import Cauchy, Exponential, Flat, HalfCauchy, HalfNormal, HalfStudentT, InverseGamma, Laplace, MultivariateNormal, Normal, NormalLaplace, Prior, ScalePrior, StudentT
 from riata._separation import Separation
 from riata._stability import Stability
 from riata._tables import read_csv
 
 __all__ = [
+    "Cauchy",
+    "Exponential",
+    "Flat",
+    "HalfCauchy",
+    "HalfNormal",
+    "HalfStudentT",
+    "InverseGamma",
+    "Laplace",
+    "MultivariateNormal",
+    "Normal",
+    "NormalLaplace",
+    "Prior",
+    "ScalePrior",
+    "StudentT",
+    "EquivalentPenalty",
+    "PriorPredictive",
     "CoefficientTable",
     "ConvergenceError",
     "Curve",

@@ -1,5 +1,6 @@
 """One fit."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from riata import _native
@@ -55,6 +56,9 @@ class Fit(WithDependencies):
     pearson_dispersion = Attribute[float | None]("Pearson's χ² over the residual degrees of freedom.")
     overdispersion = Attribute("For Poisson counts and binomial proportions, Pearson's test of their spread.", as_test)
     firth = Attribute[bool]("Whether the estimates have Firth's correction.")
+
+    priors = Attribute[Mapping[str, Any]]("For a posterior mode, the priors in use. It has `sigma` and `dispersion` too.")
+    is_convex = Attribute[bool]("For a posterior mode, whether the problem is convex, so that no higher mode exists.")
 
     def table(self, level: float = 0.95, exponentiate: bool = False) -> CoefficientTable:
         """Each coefficient with its test and confidence interval. `exponentiate` gives ratios, such as odds ratios."""

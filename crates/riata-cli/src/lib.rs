@@ -1,6 +1,7 @@
 //! The `riata` command, as a library, so that the Python package installs the very same one.
 
 mod arguments;
+mod priors;
 mod verbs;
 
 use std::ffi::OsString;

@@ -5,6 +5,7 @@ mod arrays;
 mod calls;
 mod model;
 mod pickles;
+mod priors;
 mod tables;
 mod verbs;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use riata::{CoefficientTable, Fit, Influence, Intervals, Portable, Profile, RatioTests, Separation, Vif};
+use riata::{CoefficientTable, Fit, Influence, Intervals, Portable, PriorPredictive, Profile, RatioTests, Separation, Vif};
 
 use crate::answer::Answer;
 use crate::calls::{DataError, exception};
@@ -34,6 +34,7 @@ const CODECS: &[Codec] = &[
     codec::<CoefficientTable>(),
     codec::<Influence>(),
     codec::<Intervals>(),
+    codec::<PriorPredictive>(),
     codec::<Profile>(),
     codec::<RatioTests>(),
     codec::<Separation>(),

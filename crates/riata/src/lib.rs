@@ -28,6 +28,7 @@
 
 pub mod formula;
 mod model;
+mod prior;
 mod report;
 pub mod table;
 mod verbs;
@@ -36,11 +37,15 @@ mod words;
 
 pub use formula::{PerRow, Roles, Unseen};
 pub use model::{ByColumn, CodingRule, Folds, Labelling, Likelihood, Model, ModelOptions, Origin, PerColumn};
+pub use prior::{PriorCall, PriorOptions};
 pub use report::{Answer, Field, Portable, SUMMARY_ROWS, Warning, WarningKind};
 pub use riata_core::{
     Buffer, Coefficients, Curve, Dependency, Design, Error, Family, Indices, Inference, LarsMethod,
     LarsSettings as LarsOptions, Link, Loss, Names, Observer, Order, PruneSettings as PruneOptions, Result, Robust,
     Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, set_threads,
+};
+pub use riata_core::{
+    Distribution, EquivalentPenalty, Marginal, ModeFigures, Per, Prior, PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
 pub use verbs::*;
 pub use wording::printable;

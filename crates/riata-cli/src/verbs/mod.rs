@@ -1,7 +1,10 @@
 //! The subcommands. Each file turns one's arguments into a call.
 
 mod cv;
+mod equivalent_prior;
 mod fit;
+mod mode;
+mod prior_predictive;
 mod lars;
 mod path;
 mod prune;
@@ -24,6 +27,14 @@ pub enum Verb {
     Lars(lars::Arguments),
     /// Count how often each column is selected on half of the rows
     Stability(stability::Arguments),
+    /// Find the posterior mode under some priors
+    Mode(mode::Arguments),
+    /// Show what priors claim about effects and responses
+    PriorPredictive(prior_predictive::Arguments),
+    /// Convert a penalty to the prior whose mode is its fit
+    EquivalentPrior(equivalent_prior::Arguments),
+    /// Convert a prior to the penalty whose fit is its mode
+    EquivalentPenalty(equivalent_prior::InverseArguments),
     /// Find the columns that repeat others
     Vif(vif::Arguments),
     /// Drop the columns that repeat others, one at a time
@@ -40,6 +51,10 @@ impl Verb {
             Self::Cv(arguments) => Box::new(arguments.answer()?),
             Self::Lars(arguments) => Box::new(arguments.answer()?),
             Self::Stability(arguments) => Box::new(arguments.answer()?),
+            Self::Mode(arguments) => Box::new(arguments.answer()?),
+            Self::PriorPredictive(arguments) => Box::new(arguments.answer()?),
+            Self::EquivalentPrior(arguments) => Box::new(arguments.answer()?),
+            Self::EquivalentPenalty(arguments) => Box::new(arguments.answer()?),
             Self::Vif(arguments) => Box::new(arguments.answer()?),
             Self::Prune(arguments) => Box::new(arguments.answer()?),
             Self::Separation(arguments) => Box::new(arguments.answer()?),

@@ -6,6 +6,7 @@ mod fit;
 mod inference;
 mod lars;
 mod path;
+mod priors;
 mod separation;
 mod stability;
 
@@ -19,6 +20,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         inference::register,
         lars::register,
         path::register,
+        priors::register,
         separation::register,
         stability::register,
     ]

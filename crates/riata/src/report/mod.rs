@@ -7,6 +7,7 @@ mod estimates;
 mod grid;
 mod json;
 mod phrases;
+mod priors;
 mod subject;
 mod warning;
 
@@ -23,6 +24,7 @@ pub(crate) use self::grid::Grid;
 pub(crate) use self::phrases::{
     count, explained, foremost, names_of, not_shown, number, paragraph, penalty_name, pvalue, some_of, spaced,
 };
+pub(crate) use self::priors::{priors_field, priors_table};
 pub(crate) use self::subject::{Subject, clipped, origin_fields};
 pub use self::warning::{Warning, WarningKind};
 

@@ -122,6 +122,7 @@ impl Answer for Fit {
             ("finite_intercept", Field::Number(self.limit.as_ref().map_or(self.intercept, |limit| limit.intercept))),
         ]);
         fields.extend(self.inference.iter().flat_map(|inference| self.inference_fields(inference)));
+        fields.extend(self.mode.iter().flat_map(|mode| self.mode_fields(mode)));
         fields
     }
 
@@ -138,7 +139,9 @@ impl Answer for Fit {
         if let Ok(summary) = self.summary_with(rows, &TableOptions::default()) {
             return summary;
         }
-        let title = if self.alpha == 0.0 {
+        let title = if self.mode.is_some() {
+"Posterior mode".into()
+} else if self.alpha == 0.0 {
             "Fit within bounds".into()
         } else {
             format!("{} at alpha = {}", report::penalty_name(self.l1_ratio), report::number(self.alpha))
@@ -152,6 +155,7 @@ impl Answer for Fit {
         );
         let mut parts =
             vec![self.subject().heading(&title), report::coefficients(&[("coefficient", self)], rows), closing];
+        parts.extend(self.mode.iter().flat_map(|mode| self.mode_summary(mode, rows)));
         parts.extend(self.warnings().iter().map(Warning::paragraph));
         parts.join("\n\n")
     }

@@ -1,7 +1,10 @@
 //! The questions to a model. Each file has one: its options, its result, and the result's fields and summary.
 
 mod cv;
+mod equivalent_prior;
 mod fit;
+mod mode;
+mod prior_predictive;
 mod inference;
 mod influence;
 mod intervals;
@@ -23,6 +26,7 @@ pub use intervals::Intervals;
 pub use lars::Lars;
 pub use path::{Path, PathOptions};
 pub use predict::{NewRows, PredictOptions};
+pub use prior_predictive::PriorPredictive;
 pub use profile::Profile;
 pub use prune::Pruned;
 pub use ratio_tests::RatioTests;
