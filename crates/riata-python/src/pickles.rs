@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use riata::{CoefficientTable, Fit, Influence, Intervals, Portable, PriorPredictive, Profile, RatioTests, Separation, Vif};
+use riata::{
+    CoefficientTable, Fit, Influence, Intervals, Portable, PriorPredictive, Profile, RatioTests, Separation, Vif,
+};
 
 use crate::answer::Answer;
 use crate::calls::{DataError, exception};

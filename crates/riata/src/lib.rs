@@ -45,7 +45,8 @@ pub use riata_core::{
     Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, set_threads,
 };
 pub use riata_core::{
-    Distribution, EquivalentPenalty, Marginal, ModeFigures, Per, Prior, PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
+    Distribution, EquivalentPenalty, Marginal, ModeFigures, Per, Prior,
+    PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
 pub use verbs::*;
 pub use wording::printable;

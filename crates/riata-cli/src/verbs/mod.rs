@@ -3,10 +3,10 @@
 mod cv;
 mod equivalent_prior;
 mod fit;
-mod mode;
-mod prior_predictive;
 mod lars;
+mod mode;
 mod path;
+mod prior_predictive;
 mod prune;
 mod separation;
 mod stability;

@@ -8,6 +8,7 @@ mod noise;
 use ascent::Ascent;
 use coordinates::Coordinates;
 use noise::Noise;
+pub(crate) use noise::dispersion_and_sigma;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Data;

@@ -44,7 +44,7 @@ pub(super) struct Level {
 }
 
 /// What divides the deviance in the log-likelihood, and σ.
-pub(super) fn dispersion_and_sigma(family: Family, scale: f64) -> (f64, f64) {
+pub(crate) fn dispersion_and_sigma(family: Family, scale: f64) -> (f64, f64) {
     match family {
         Family::Gaussian => (scale * scale, scale),
         Family::Gamma => (scale, 1.0),

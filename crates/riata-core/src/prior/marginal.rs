@@ -24,18 +24,29 @@ pub enum Shape {
 
 impl Shape {
     pub(crate) fn log_density(self, z: f64) -> LogDensity {
+        let constant = match self {
+            Self::Flat => 0.0,
+            Self::Normal => -0.5 * TAU.ln(),
+            Self::Laplace => -LN_2,
+            Self::NormalLaplace(rate) => -0.5 * TAU.ln() - log_scaled_tails(rate),
+            Self::StudentT(df) => libm::lgamma(0.5 * (df + 1.0)) - libm::lgamma(0.5 * df) - 0.5 * (df * PI).ln(),
+        };
+        let kernel = self.log_kernel(z);
+        LogDensity { value: kernel.value + constant, ..kernel }
+    }
+
+    /// The log density without its normalising constant, which samplers do not need.
+    #[inline]
+    pub(crate) fn log_kernel(self, z: f64) -> LogDensity {
         let sign = if z == 0.0 { 0.0 } else { z.signum() };
-        let normal = -0.5 * (z * z + TAU.ln());
         let (value, slope, curvature) = match self {
             Self::Flat => (0.0, 0.0, 0.0),
-            Self::Normal => (normal, -z, 1.0),
-            Self::Laplace => (-z.abs() - LN_2, -sign, 0.0),
-            Self::NormalLaplace(rate) => (normal - rate * z.abs() - log_scaled_tails(rate), -z - rate * sign, 1.0),
+            Self::Normal => (-0.5 * z * z, -z, 1.0),
+            Self::Laplace => (-z.abs(), -sign, 0.0),
+            Self::NormalLaplace(rate) => (-0.5 * z * z - rate * z.abs(), -z - rate * sign, 1.0),
             Self::StudentT(df) => {
-                let constant = libm::lgamma(0.5 * (df + 1.0)) - libm::lgamma(0.5 * df) - 0.5 * (df * PI).ln();
                 let weight = (df + 1.0) / (df + z * z);
-                let value = constant - 0.5 * (df + 1.0) * (z * z / df).ln_1p();
-                (value, -weight * z, weight * (df - z * z) / (df + z * z))
+                (-0.5 * (df + 1.0) * (z * z / df).ln_1p(), -weight * z, weight * (df - z * z) / (df + z * z))
             }
         };
         LogDensity { value, slope, curvature }

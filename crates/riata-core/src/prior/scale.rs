@@ -73,7 +73,7 @@ impl ScalePrior {
     }
 
     /// The symmetric distribution whose size has this prior, if there is one.
-    pub(super) fn unfolded(&self) -> Option<Marginal> {
+    pub(crate) fn unfolded(&self) -> Option<Marginal> {
         let (shape, scale) = match *self {
             Self::Exponential { rate } => (Shape::Laplace, rate.recip()),
             Self::HalfCauchy { scale } => (Shape::StudentT(1.0), scale),

@@ -21,7 +21,14 @@ fn mode(py: Python<'_>, model: &Model, priors: Priors<'_>) -> PyResult<Answer> {
 }
 
 #[pyfunction]
-fn prior_predictive(py: Python<'_>, model: &Model, priors: Priors<'_>, level: f64, draws: usize, seed: u64) -> PyResult<Answer> {
+fn prior_predictive(
+    py: Python<'_>,
+    model: &Model,
+    priors: Priors<'_>,
+    level: f64,
+    draws: usize,
+    seed: u64,
+) -> PyResult<Answer> {
     let priors = priors.build()?;
     Answer::to(py, || model.0.prior_predictive(&priors, &PriorPredictiveOptions { level, draws, seed }))
 }

@@ -59,9 +59,11 @@ impl PriorCall {
             ("student_t", [df, loc, scale]) if df.len() == 1 => {
                 Distribution::StudentT { df: df[0], loc: loc.clone(), scale: scale.clone() }
             }
-            ("normal_laplace", [loc, normal, laplace]) => {
-                Distribution::NormalLaplace { loc: loc.clone(), normal_scale: normal.clone(), laplace_scale: laplace.clone() }
-            }
+            ("normal_laplace", [loc, normal, laplace]) => Distribution::NormalLaplace {
+                loc: loc.clone(),
+                normal_scale: normal.clone(),
+                laplace_scale: laplace.clone(),
+            },
             ("multivariate_normal", [mean, cov @ ..]) if !cov.is_empty() => {
                 Distribution::MultivariateNormal { mean: mean.clone(), cov: cov.to_vec() }
             }

@@ -21,7 +21,8 @@ impl FromStr for PriorCall {
         let unreadable = |cause: String| {
             Error::Model(format!("cannot read the prior {}: {cause}; write one such as normal(0, 2.5)", quote(text)))
         };
-        let number = |word: &str| word.trim().parse().map_err(|_| unreadable(format!("{} is not a number", quote(word))));
+        let number =
+            |word: &str| word.trim().parse().map_err(|_| unreadable(format!("{} is not a number", quote(word))));
         let whole = text.trim();
         if let Ok(value) = whole.parse() {
             return Ok(Self::new("known", vec![vec![value]]));

@@ -14,7 +14,8 @@ fn call(Marginal { shape, loc, scale, per_sigma }: Marginal) -> PriorCall {
         Shape::StudentT(df) => Prior::student_t(df, loc, scale),
         Shape::Laplace => Prior::laplace(loc, scale),
         Shape::NormalLaplace(rate) => {
-            Distribution::NormalLaplace { loc: vec![loc], normal_scale: vec![scale], laplace_scale: vec![scale / rate] }.into()
+            Distribution::NormalLaplace { loc: vec![loc], normal_scale: vec![scale], laplace_scale: vec![scale / rate] }
+                .into()
         }
     };
     Prior { per_sigma, ..prior }.into()

@@ -140,8 +140,8 @@ impl Answer for Fit {
             return summary;
         }
         let title = if self.mode.is_some() {
-"Posterior mode".into()
-} else if self.alpha == 0.0 {
+            "Posterior mode".into()
+        } else if self.alpha == 0.0 {
             "Fit within bounds".into()
         } else {
             format!("{} at alpha = {}", report::penalty_name(self.l1_ratio), report::number(self.alpha))

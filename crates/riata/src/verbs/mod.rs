@@ -3,14 +3,14 @@
 mod cv;
 mod equivalent_prior;
 mod fit;
-mod mode;
-mod prior_predictive;
 mod inference;
 mod influence;
 mod intervals;
 mod lars;
+mod mode;
 mod path;
 mod predict;
+mod prior_predictive;
 mod profile;
 mod prune;
 mod ratio_tests;

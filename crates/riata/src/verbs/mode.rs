@@ -28,7 +28,9 @@ impl Fit {
     pub(super) fn mode_summary(&self, mode: &ModeFigures, rows: usize) -> Vec<String> {
         let priors = &mode.priors;
         let mut sentences = Vec::new();
-        for (name, value, prior) in [("Sigma", mode.sigma, priors.sigma), ("The dispersion", mode.dispersion, priors.dispersion)] {
+        for (name, value, prior) in
+            [("Sigma", mode.sigma, priors.sigma), ("The dispersion", mode.dispersion, priors.dispersion)]
+        {
             let estimate = value.filter(|_| prior.is_some_and(|prior| prior.known().is_none()));
             sentences.extend(estimate.map(|value| format!("{name} is {} at the joint mode.", report::number(value))));
         }

@@ -20,7 +20,11 @@ pub struct PriorPredictive {
 
 impl Model {
     /// What proper priors claim about effects and responses, on the response's scale.
-    pub fn prior_predictive(&self, priors: &PriorOptions, options: &PriorPredictiveSettings) -> Result<PriorPredictive> {
+    pub fn prior_predictive(
+        &self,
+        priors: &PriorOptions,
+        options: &PriorPredictiveSettings,
+    ) -> Result<PriorPredictive> {
         let coded = self.coded(false)?;
         let core = coded.core.prior_predictive(&priors.resolve(coded.core.design())?, options)?;
         Ok(PriorPredictive { core, subject: coded.subject() })
@@ -59,7 +63,8 @@ impl Deref for PriorPredictive {
 
 impl Answer for PriorPredictive {
     fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
-        let effects = |end: usize| Field::lazy(move || Field::Vector(self.effects.iter().map(|ends| ends[end]).collect()));
+        let effects =
+            |end: usize| Field::lazy(move || Field::Vector(self.effects.iter().map(|ends| ends[end]).collect()));
         let shape = [self.responses.len() / self.rows.len(), self.rows.len()];
         let mut fields = self.subject.fields();
         fields.extend([
@@ -85,7 +90,8 @@ impl Answer for PriorPredictive {
         let (count, percent) = (self.names.len(), |share: f64| format!("{}%", (1e6 * share).round() / 1e4));
         let mut parts = vec![self.subject.heading("What the priors claim")];
         if count > 0 {
-            let claims: Vec<String> = (0..count.min(rows)).map(|column| format!("\n  {}", self.claim(column))).collect();
+            let claims: Vec<String> =
+                (0..count.min(rows)).map(|column| format!("\n  {}", self.claim(column))).collect();
             let rest = report::not_shown(rows, count, "column", "the first");
             parts.push(format!("With probability {} each:{}{rest}", percent(self.level), claims.concat()));
         }
@@ -107,6 +113,9 @@ impl Portable for PriorPredictive {
         let columns = self.names.len();
         let is_joint_known = self.priors.joint.iter().flatten().all(|&column| column < columns);
         let lengths = [self.effects.len(), self.is_step.len(), self.priors.per_sd.len()];
-        lengths == [columns; 3] && is_joint_known && !self.rows.is_empty() && self.responses.len().is_multiple_of(self.rows.len())
+        lengths == [columns; 3]
+            && is_joint_known
+            && !self.rows.is_empty()
+            && self.responses.len().is_multiple_of(self.rows.len())
     }
 }
