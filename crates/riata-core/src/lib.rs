@@ -27,6 +27,7 @@ mod mode;
 mod model;
 mod optimize;
 mod path;
+mod polya_gamma;
 mod prior;
 mod sampling;
 mod select;
@@ -49,6 +50,7 @@ pub use mode::ModeFigures;
 pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
+pub use polya_gamma::polya_gamma;
 pub use prior::{
     Distribution, EquivalentPenalty, Marginal, Per, Prior, PriorPredictive, PriorPredictiveSettings, Priors,
     PriorsInUse, ScalePrior, Shape,

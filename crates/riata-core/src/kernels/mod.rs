@@ -7,7 +7,9 @@ mod elementary;
 mod extended;
 mod interleaved;
 mod losses;
+mod polya_gamma;
 mod rows;
+mod square;
 mod triangular;
 mod vector;
 
@@ -18,8 +20,10 @@ pub(crate) use elementary::{Math, RowFunction, map_rows};
 pub(crate) use extended::*;
 pub(crate) use interleaved::*;
 pub(crate) use losses::*;
+pub(crate) use polya_gamma::*;
 use pulp::Arch;
 pub(crate) use rows::*;
+pub(crate) use square::*;
 pub(crate) use triangular::*;
 pub(crate) use vector::*;
 

@@ -50,7 +50,7 @@ pub(crate) struct Resolved {
     pub scale: ScalePrior,
     family: Family,
     /// The centre and spread of the linear predictor that the defaults assume.
-    null: (f64, f64),
+    pub null: (f64, f64),
 }
 
 /// The normalised log density of the coefficients' prior, with its derivatives.

@@ -53,6 +53,14 @@ impl ScalePrior {
         if let Self::Known(value) = self { Some(*value) } else { None }
     }
 
+    /// A value in the bulk of the prior, where an inverse gamma describes its square.
+    pub(crate) fn typical(&self) -> f64 {
+        match *self {
+            Self::InverseGamma { shape, scale } => (scale / shape).sqrt(),
+            other => other.known().or(other.unfolded().map(|whole| whole.scale)).unwrap_or(1.0),
+        }
+    }
+
     pub(super) fn check(&self, what: &str) -> Result<()> {
         let parameters = match *self {
             Self::Known(value) => vec![("the value", value)],

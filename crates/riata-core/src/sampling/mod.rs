@@ -2,6 +2,7 @@
 
 mod auto;
 mod chains;
+mod gibbs;
 mod independence;
 mod log_likelihood;
 mod nuts;

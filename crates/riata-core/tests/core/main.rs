@@ -10,6 +10,7 @@ mod lars;
 mod least_squares;
 mod modes;
 mod penalised;
+mod polya_gamma;
 mod priors;
 mod separation;
 mod separation_exact;

@@ -1,0 +1,222 @@
+//! The coefficients given every variance, by the n × n covariance `M = noise + Z·D·Zᵀ` of the working response
+//! (Bhattacharya, Chakraborty and Mallick 2016). Parameters with no variance of their own, `F`, are projected out.
+
+use std::sync::Arc;
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, Mat, Par};
+
+use super::likelihood::{Columns, Working};
+use super::mixture::{Mixture, Scales, State};
+use super::normals;
+use super::tall::factored;
+use crate::design::Rows;
+use crate::linalg::{self, Cholesky};
+use crate::sampling::Random;
+use crate::{Family, kernels};
+
+const TILE_COLUMNS: usize = 256;
+/// A Pólya-Gamma weight of a tiny shape can underflow, and is divided by.
+const LEAST_WEIGHT: f64 = 1e-100;
+
+/// What the chains share.
+struct Layout {
+    /// The rows of positive weight.
+    used: Vec<u32>,
+    /// Those rows, then the priors'.
+    design: Mat<f64>,
+    free: Vec<usize>,
+    /// `Z` times the shrunk columns' locations.
+    located: Vec<f64>,
+    /// Shrunk columns whose variances change by a common factor with `τ` and σ.
+    parts: Vec<Vec<usize>>,
+    /// For a Gaussian model, the observations that repeat a row.
+    repeats: Option<f64>,
+    has_intercept: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Wide {
+    layout: Arc<Layout>,
+    /// Of the used rows.
+    weights: Vec<f64>,
+    /// The working response and the priors' targets, less `located`.
+    target: Vec<f64>,
+    /// The lower triangle of each part's `Z·D·Zᵀ`, over its [`unit`].
+    kernels: Vec<Mat<f64>>,
+}
+
+/// `M = L·Lᵀ`, `L⁻¹·F`, and the factor of `Fᵀ·M⁻¹·F`.
+struct Factors {
+    covariance: Cholesky,
+    whitened: Mat<f64>,
+    free: Cholesky,
+}
+
+impl Factors {
+    /// Replaces `vector` by its whitened residual on `F`, and returns the coefficients.
+    fn project(&self, vector: &mut [f64]) -> Vec<f64> {
+        self.covariance.forward(vector);
+        let cross = |k| kernels::dot(self.whitened.col_as_slice(k), vector);
+        let mut coef: Vec<f64> = (0..self.whitened.ncols()).map(cross).collect();
+        self.free.solve(&mut coef);
+        linalg::add_columns(vector, &self.whitened, coef.iter().map(|coef| -coef));
+        coef
+    }
+}
+
+/// The factor that the variances of a column's part have in common.
+fn unit(mixture: &Mixture<'_>, column: usize, scales: &Scales) -> f64 {
+    let noise = if mixture.priors.columns[column].per_sigma { scales.noise } else { 1.0 };
+    (noise * mixture.group_of[column].map_or(1.0, |group| scales.shared[group].global)).powi(2)
+}
+
+impl Wide {
+    pub fn new(columns: &Columns<'_>, mixture: &Mixture<'_>) -> Self {
+        let data = columns.data;
+        let used: Vec<u32> = (0..data.rows() as u32).filter(|&row| data.repeats(row as usize) > 0.0).collect();
+        let mut design = Mat::full(used.len() + mixture.targets.len(), mixture.size(), 1.0);
+        columns.selection.write(Rows::List(&used), None, &mut design);
+        design.get_mut(used.len().., ..).copy_from(mixture.rows.transpose());
+        let is_shrunk = |j: &usize| mixture.shrunk.binary_search(j).is_ok();
+        let mut located = vec![0.0; design.nrows()];
+        let location = |j: usize| if is_shrunk(&j) { mixture.priors.columns[j].loc } else { 0.0 };
+        linalg::add_columns(&mut located, &design, (0..mixture.size()).map(location));
+        let key = |&j: &usize| (mixture.group_of[j], mixture.priors.columns[j].per_sigma);
+        let mut sorted = mixture.shrunk.clone();
+        sorted.sort_by_key(key);
+
+        let response = data.target();
+        let target = used.iter().map(|&row| response[row as usize]).chain(mixture.targets.iter().copied());
+        Self {
+            weights: used.iter().map(|&row| data.weights().map_or(1.0, |weights| weights[row as usize])).collect(),
+            target: target.zip(&located).map(|(target, located)| target - located).collect(),
+            kernels: Vec::new(),
+            layout: Arc::new(Layout {
+                free: (0..mixture.size()).filter(|j| !is_shrunk(j)).collect(),
+                parts: sorted.chunk_by(|a, b| key(a) == key(b)).map(<[usize]>::to_vec).collect(),
+                repeats: (data.family() == Family::Gaussian).then_some(data.observations - used.len() as f64),
+                has_intercept: data.settings.intercept,
+                used,
+                design,
+                located,
+            }),
+        }
+    }
+
+    pub fn column(&self, column: usize) -> &[f64] {
+        self.layout.design.col_as_slice(column)
+    }
+
+    pub fn target(&self) -> &[f64] {
+        &self.target
+    }
+
+    pub fn set_working(&mut self, working: &Working, predictor: &[f64], offset: Option<&[f64]>) {
+        for (slot, row) in self.layout.used.iter().map(|&row| row as usize).enumerate() {
+            self.weights[slot] = working.weights[row].max(LEAST_WEIGHT);
+            let known = offset.map_or(0.0, |offset| offset[row]) + self.layout.located[slot];
+            self.target[slot] = predictor[row] - known + working.pulls[row] / self.weights[slot];
+        }
+    }
+
+    /// Follows a change in every `ξ`.
+    pub fn set_variances(&mut self, mixture: &Mixture<'_>, state: &State) {
+        self.kernels = vec![Mat::zeros(self.target.len(), self.target.len()); self.layout.parts.len()];
+        for (part, columns) in self.layout.clone().parts.iter().enumerate() {
+            let variance = |&j: &usize| (j, mixture.variance(j, state.local[j], &state.scales));
+            self.add_to_part(part, mixture, &state.scales, &columns.iter().map(variance).collect::<Vec<_>>());
+        }
+    }
+
+    /// Follows changes in the variances of some columns of one group.
+    pub fn add_variances(&mut self, mixture: &Mixture<'_>, scales: &Scales, changes: &[(usize, f64)]) {
+        let group = changes.first().map(|change| mixture.group_of[change.0]);
+        if let Some(part) = self.layout.parts.iter().position(|part| Some(mixture.group_of[part[0]]) == group) {
+            self.add_to_part(part, mixture, scales, changes);
+        }
+    }
+
+    fn add_to_part(&mut self, part: usize, mixture: &Mixture<'_>, scales: &Scales, changes: &[(usize, f64)]) {
+        let (rows, unit) = (self.target.len(), unit(mixture, self.layout.parts[part][0], scales));
+        let [mut plain, mut scaled] = [(); 2].map(|()| Mat::zeros(rows, TILE_COLUMNS.min(changes.len())));
+        for tile in changes.chunks(TILE_COLUMNS) {
+            for (slot, &(column, change)) in tile.iter().enumerate() {
+                let (out, column) = (scaled.col_as_slice_mut(slot), self.column(column));
+                out.iter_mut().zip(column).for_each(|(out, value)| *out = value * change);
+                plain.col_as_slice_mut(slot).copy_from_slice(column);
+            }
+            let (left, right) = (scaled.get(.., ..tile.len()), plain.get(.., ..tile.len()).transpose());
+            let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+            matmul(&mut self.kernels[part], lower, Accum::Add, left, whole, right, whole, unit.recip(), Par::Seq);
+        }
+    }
+
+    fn noise_variances(&self, mixture: &Mixture<'_>, local: &[f64], noise: f64) -> Vec<f64> {
+        let variance = self.layout.repeats.map_or(1.0, |_| noise * noise);
+        self.weights.iter().map(|weight| variance / weight).chain(mixture.row_variances(local, noise)).collect()
+    }
+
+    fn factors(&self, mixture: &Mixture<'_>, local: &[f64], scales: &Scales) -> Option<Factors> {
+        let (Layout { design, free, parts, has_intercept, .. }, rows) = (&*self.layout, self.target.len());
+        let units: Vec<f64> = parts.iter().map(|part| unit(mixture, part[0], scales)).collect();
+        // Centred columns leave `M` singular along the intercept as σ shrinks. Variance along `F` changes no answer.
+        let diagonal = self.kernels.iter().zip(&units).map(|(kernel, unit)| unit * kernel[(0, 0)]);
+        let (filling, ones) = (if *has_intercept { diagonal.sum() } else { 0.0 }, self.column(design.ncols() - 1));
+        let mut covariance = Mat::zeros(rows, rows);
+        for (j, variance) in self.noise_variances(mixture, local, scales.noise).into_iter().enumerate() {
+            let column = &mut covariance.col_as_slice_mut(j)[j..];
+            column[0] = variance;
+            kernels::add_scaled(column, filling * ones[j], &ones[j..]);
+            for (kernel, &unit) in self.kernels.iter().zip(&units) {
+                kernels::add_scaled(column, unit, &kernel.col_as_slice(j)[j..]);
+            }
+        }
+        let covariance = factored(&covariance)?;
+        let mut whitened = Mat::from_fn(rows, free.len(), |row, k| design[(row, free[k])]);
+        (0..free.len()).for_each(|k| covariance.forward(whitened.col_as_slice_mut(k)));
+        let free = factored(&linalg::product(whitened.transpose(), whitened.as_ref()))?;
+        Some(Factors { covariance, whitened, free })
+    }
+
+    /// The log-likelihood of `scales`, with the coefficients integrated out.
+    pub fn log_evidence(&self, mixture: &Mixture<'_>, state: &State, scales: &Scales) -> Option<f64> {
+        let (factors, mut residual) = (self.factors(mixture, &state.local, scales)?, self.target.clone());
+        factors.project(&mut residual);
+        let volume = factors.covariance.log_determinant() + factors.free.log_determinant();
+        let repeats = self.layout.repeats.map_or(0.0, |repeats| repeats * scales.noise.ln());
+        Some(-0.5 * (volume + kernels::dot(&residual, &residual)) - repeats)
+    }
+
+    /// `M⁻¹`, with `F` projected out.
+    pub fn precision(&self, mixture: &Mixture<'_>, state: &State) -> Option<Mat<f64>> {
+        let factors = self.factors(mixture, &state.local, &state.scales)?;
+        let root = factors.covariance.inverse_lower();
+        let mut along = linalg::product(factors.whitened.transpose(), root.as_ref());
+        (0..along.ncols()).for_each(|row| factors.free.forward(along.col_as_slice_mut(row)));
+        let mut precision = linalg::product(root.transpose(), root.as_ref());
+        linalg::add_product(precision.as_mut(), -1.0, along.transpose(), along.as_ref());
+        Some(precision)
+    }
+
+    /// Draws coefficients and noise from their priors, and corrects the first by what both leave of the target.
+    pub fn draw(&self, mixture: &Mixture<'_>, state: &State, random: &mut Random) -> Option<Vec<f64>> {
+        let State { local, scales, .. } = state;
+        let factors = self.factors(mixture, local, scales)?;
+        let variances: Vec<f64> = mixture.shrunk.iter().map(|&j| mixture.variance(j, local[j], scales)).collect();
+        let mut theta = vec![0.0; mixture.size()];
+        for ((&j, variance), normal) in mixture.shrunk.iter().zip(&variances).zip(normals(variances.len(), random)) {
+            theta[j] = variance.sqrt() * normal;
+        }
+        let noise = self.noise_variances(mixture, local, scales.noise).into_iter();
+        let noise = noise.zip(normals(self.target.len(), random)).map(|(variance, normal)| variance.sqrt() * normal);
+        let mut residual: Vec<f64> = self.target.iter().zip(noise).map(|(target, noise)| target - noise).collect();
+        linalg::add_columns(&mut residual, &self.layout.design, theta.iter().map(|value| -value));
+        self.layout.free.iter().zip(factors.project(&mut residual)).for_each(|(&j, value)| theta[j] = value);
+        factors.covariance.backward(&mut residual);
+        for (&j, variance) in mixture.shrunk.iter().zip(variances) {
+            theta[j] += mixture.priors.columns[j].loc + variance * kernels::dot(self.column(j), &residual);
+        }
+        Some(theta)
+    }
+}
