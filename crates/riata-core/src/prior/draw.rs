@@ -90,7 +90,7 @@ impl Resolved {
     }
 
     /// For each column, the position of its group.
-    pub(super) fn group_of_each(&self) -> Vec<Option<usize>> {
+    pub fn group_of_each(&self) -> Vec<Option<usize>> {
         let mut groups = vec![None; self.columns.len()];
         for (position, group) in self.groups.iter().enumerate() {
             group.columns.iter().for_each(|&column| groups[column] = Some(position));

@@ -13,6 +13,7 @@ mod written;
 
 pub(crate) use block::Block;
 pub use bridge::EquivalentPenalty;
+pub(crate) use draw::gamma;
 pub use group::{Group, Horseshoe, Hyperprior};
 pub use marginal::{Marginal, Shape};
 pub use predictive::{PriorPredictive, PriorPredictiveSettings};

@@ -100,7 +100,8 @@ fn draw_response(data: &Data, state: &State, random: &mut Random) -> Vec<f64> {
 fn features(data: &Data, state: &State) -> Vec<f64> {
     let State { theta, local, scales } = state;
     let predictor = Columns::new(data).predictor(theta);
-    let misfit: f64 = data.family().deviances(&data.response, &predictor).iter().map(|d| d.abs().ln_1p()).sum();
+    let deviances = data.family().deviances(&data.response, &predictor).into_iter().enumerate();
+    let misfit: f64 = deviances.map(|(row, deviance)| (data.prior_weight(row) * deviance.abs()).ln_1p()).sum();
     let shared = scales.shared.iter().flat_map(|shared| [shared.global, shared.slab]).filter(|it| it.is_finite());
     let mean_size = theta.iter().map(|b| b.abs().atan()).sum::<f64>() / theta.len() as f64;
     let mean_local = local.iter().map(|xi| xi.atan()).sum::<f64>() / local.len() as f64;

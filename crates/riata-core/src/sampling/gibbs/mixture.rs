@@ -4,12 +4,12 @@
 
 use faer::Mat;
 use rand::RngExt;
-use rand_distr::{Exp1, Gamma};
+use rand_distr::Exp1;
 
 use super::slice;
 use crate::model::Data;
 use crate::polya_gamma::inverse_gaussian;
-use crate::prior::{Marginal, Resolved, Shape};
+use crate::prior::{Marginal, Resolved, Shape, gamma};
 use crate::sampling::Random;
 use crate::{kernels, linalg};
 
@@ -61,10 +61,6 @@ pub(super) struct Mixture<'a> {
 impl<'a> Mixture<'a> {
     pub fn new(data: &Data, priors: &'a Resolved) -> Self {
         let columns = data.columns();
-        let mut group_of = vec![None; columns];
-        for (index, group) in priors.groups.iter().enumerate() {
-            group.columns.iter().for_each(|&column| group_of[column] = Some(index));
-        }
         let count = priors.is_joint.iter().filter(|&&is_joint| is_joint).count();
         let count = count + usize::from(!priors.intercept.is_flat());
         let (mut rows, mut targets) = (Mat::zeros(columns + usize::from(data.settings.intercept), count), Vec::new());
@@ -83,7 +79,7 @@ impl<'a> Mixture<'a> {
             targets.push(priors.intercept.loc);
         }
         let shrunk = (0..columns).filter(|&j| !priors.columns[j].is_flat() && !priors.is_joint[j]).collect();
-        Self { priors, shrunk, group_of, rows, targets }
+        Self { priors, shrunk, group_of: priors.group_of_each(), rows, targets }
     }
 
     /// The number of coefficients, with the intercept.
@@ -224,9 +220,7 @@ impl<'a> Mixture<'a> {
 fn precision(shape: Shape, z: f64, random: &mut Random) -> f64 {
     match shape {
         Shape::Flat | Shape::Normal => 1.0,
-        Shape::StudentT(df) => {
-            Gamma::new(0.5 * (df + 1.0), 2.0 / (df + z * z)).map_or(f64::NAN, |it| random.sample(it))
-        }
+        Shape::StudentT(df) => 2.0 * gamma(0.5 * (df + 1.0), random) / (df + z * z),
         Shape::Laplace => inverse_gaussian(1.0, z.abs(), random),
         Shape::NormalLaplace(rate) => 1.0 + inverse_gaussian(rate, z.abs(), random),
     }

@@ -12,8 +12,8 @@ use crate::sampling::Random;
 use crate::threads::Watch;
 use crate::{Error, Family, Result};
 
-/// Rounds of births and scales for each `Z·D·Zᵀ`, which costs as much as several of them.
-const BIRTH_ROUNDS: usize = 2;
+/// Draws of the block for each `Z·D·Zᵀ` of a horseshoe, whose births keep that matrix up to date.
+const WIDE_ROUNDS: usize = 2;
 
 /// The normal distribution of the coefficients, in whichever dimension is smaller.
 #[derive(Clone)]
@@ -89,19 +89,19 @@ impl<'a> Sweeper<'a> {
     }
 
     pub fn sweep(&mut self, random: &mut Random) -> Result<()> {
-        self.watch.check()?;
-        if let Some(Augmented { counts, predictor, .. }) = &self.augmented {
-            let working = counts.augment(predictor, self.state.scales.noise, random);
-            match &mut self.form {
-                Form::Tall(tall) => tall.set_working(self.columns, &working, self.watch)?,
-                Form::Wide(wide, _) => wide.set_working(&working, predictor, self.columns.data.offset()),
-            }
+        let mut rounds = 1;
+        if let Form::Wide(wide, births) = &mut self.form {
+            wide.set_variances(self.mixture, &self.state);
+            rounds = if births.is_empty() { 1 } else { WIDE_ROUNDS };
         }
-        self.draw_block(random).ok_or_else(singular)?;
+        for _ in 0..rounds {
+            self.watch.check()?;
+            self.augment(random)?;
+            self.draw_block(random).ok_or_else(singular)?;
+        }
 
         let Self { state, columns, mixture, .. } = self;
         if let Some(Augmented { counts, predictor, moves, .. }) = &mut self.augmented {
-            *predictor = columns.predictor(&state.theta);
             moves.apply(&mut Position { state, predictor, counts }, random);
         } else if let Form::Tall(tall) = &mut self.form {
             let squares = tall.move_to(columns, &state.theta);
@@ -128,23 +128,31 @@ impl<'a> Sweeper<'a> {
         Ok(())
     }
 
+    /// Draws the Pólya-Gamma weights, if the model has any.
+    fn augment(&mut self, random: &mut Random) -> Result<()> {
+        let Some(Augmented { counts, predictor, .. }) = &self.augmented else { return Ok(()) };
+        let working = counts.augment(predictor, self.state.scales.noise, random);
+        match &mut self.form {
+            Form::Tall(tall) => tall.set_working(self.columns, &working, self.watch)?,
+            Form::Wide(wide, _) => wide.set_working(&working, predictor, self.columns.data.offset()),
+        }
+        Ok(())
+    }
+
     /// The scales with the coefficients integrated out, and then the coefficients.
     fn draw_block(&mut self, random: &mut Random) -> Option<()> {
-        let (mixture, mut rounds) = (self.mixture, 1);
+        let mixture = self.mixture;
         if let Form::Wide(wide, births) = &mut self.form {
-            wide.set_variances(mixture, &self.state);
-            rounds = if births.is_empty() { 1 } else { BIRTH_ROUNDS };
+            births.iter().try_for_each(|births| births.sweep(wide, mixture, &mut self.state, random))?;
         }
-        for _ in 0..rounds {
-            if let Form::Wide(wide, births) = &mut self.form {
-                births.iter().try_for_each(|births| births.sweep(wide, mixture, &mut self.state, random))?;
-            }
-            self.draw_scales(random);
-        }
+        self.draw_scales(random);
         self.state.theta = match &self.form {
             Form::Tall(tall) => tall.draw(mixture, &self.state, random),
             Form::Wide(wide, _) => wide.draw(mixture, &self.state, random),
         }?;
+        if let Some(augmented) = &mut self.augmented {
+            augmented.predictor = self.columns.predictor(&self.state.theta);
+        }
         self.state.theta.iter().all(|value| value.is_finite()).then_some(())
     }
 
