@@ -170,15 +170,8 @@ impl Fit {
     /// One prediction for each row of `new`, whose columns are in the order of `names`.
     /// NaN or infinity in a column with a nonzero coefficient is an error.
     pub fn predict(&self, new: &Design, offset: Option<&[f64]>, scale: Scale) -> Result<Vec<f64>> {
-        let (rows, columns, expected) = (new.rows(), new.columns(), self.coef.len());
-        ensure!(columns == expected, Data, "the new data has {columns} columns but the fit has {expected}");
-        ensure!(
-            offset.is_some() || !self.has_offset,
-            Data,
-            "this fit has an offset; give `offset` for the new rows too"
-        );
-        let length = offset.map_or(rows, <[f64]>::len);
-        ensure!(length == rows, Data, "`offset` has {length} values but there are {rows} rows; give one value a row");
+        check_new_rows(new, offset, self.coef.len(), self.has_offset)?;
+        let (rows, columns) = (new.rows(), new.columns());
         threads::sized(rows.saturating_mul(columns), || {
             let (intercept, coef) =
                 self.limit.as_ref().map_or((self.intercept, &self.coef), |limit| (limit.intercept, &limit.coef));
@@ -198,4 +191,26 @@ impl Fit {
             Ok(predictions)
         })
     }
+}
+
+/// Refuses rows to predict that lack the `expected` columns, or an offset that the model has.
+pub(crate) fn check_new_rows(new: &Design, offset: Option<&[f64]>, expected: usize, has_offset: bool) -> Result<()> {
+    let (rows, columns) = (new.rows(), new.columns());
+    ensure!(columns == expected, Data, "the new data has {columns} columns but the fit has {expected}");
+    ensure!(offset.is_some() || !has_offset, Data, "this fit has an offset; give `offset` for the new rows too");
+    let length = offset.map_or(rows, <[f64]>::len);
+    ensure!(length == rows, Data, "`offset` has {length} values but there are {rows} rows; give one value a row");
+    Ok(())
+}
+
+/// Refuses prior weights of rows to predict, unless each row has a positive one.
+pub(crate) fn check_new_weights(weights: Option<&[f64]>, rows: usize) -> Result<()> {
+    let Some(weights) = weights else { return Ok(()) };
+    let length = weights.len();
+    ensure!(length == rows, Data, "`weights` has {length} values but there are {rows} rows; give one value a row");
+    for (row, &weight) in weights.iter().enumerate() {
+        let is_valid = weight > 0.0 && weight.is_finite();
+        ensure!(is_valid, Data, "`weights` is {weight} in row {row} (counting from 0); it must be positive and finite");
+    }
+    Ok(())
 }

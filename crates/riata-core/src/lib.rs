@@ -28,6 +28,7 @@ mod model;
 mod optimize;
 mod path;
 mod polya_gamma;
+mod posterior;
 mod prior;
 mod sampling;
 mod select;
@@ -51,6 +52,10 @@ pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
 pub use polya_gamma::polya_gamma;
+pub use posterior::{
+    Draws, Evidence, EvidenceSettings, ImportanceCheck, Loo, Method, Posterior, PosteriorSettings, PosteriorTable,
+    Shrinkage,
+};
 pub use prior::{
     Distribution, EquivalentPenalty, Marginal, Per, Prior, PriorPredictive, PriorPredictiveSettings, Priors,
     PriorsInUse, ScalePrior, Shape,

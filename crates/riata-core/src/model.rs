@@ -78,6 +78,11 @@ impl Model {
         Self { data: self.data.clone(), observer: Some(observer) }
     }
 
+    /// This model with no observer, to be kept beyond the call that had one.
+    pub(crate) fn unobserved(&self) -> Self {
+        Self { data: self.data.clone(), observer: None }
+    }
+
     /// The columns.
     pub fn design(&self) -> &Design {
         &self.data.design

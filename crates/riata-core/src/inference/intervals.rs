@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Inference;
-use crate::error::ensure;
+use crate::fit::check_new_weights;
 use crate::{Design, Error, Fit, Result, Scale, threads};
 
 /// Columns of equal length, with the intercept's row first if there is one.
@@ -96,19 +96,9 @@ impl Fit {
                     "a {family} fit has no prediction intervals; ask for a confidence interval, or use a posterior"
                 )));
             };
-            let length = weights.map_or(rows, <[f64]>::len);
-            ensure!(
-                length == rows,
-                Data,
-                "`weights` has {length} values but there are {rows} rows; give one value a row"
-            );
+            check_new_weights(weights, rows)?;
             for (row, sd) in sd.iter_mut().enumerate() {
                 let weight = weights.map_or(1.0, |weights| weights[row]);
-                ensure!(
-                    weight > 0.0,
-                    Data,
-                    "`weights` is {weight} in row {row} (counting from 0); it must be positive"
-                );
                 *sd = sd.hypot(gaussian.sigma / weight.sqrt());
             }
         }

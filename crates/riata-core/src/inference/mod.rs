@@ -19,7 +19,7 @@ use crate::{Dependency, Design, Fit, GlmFigures, Result, Robust, linalg};
 /// A summary names the columns whose VIF is over this.
 const NEARLY_COLLINEAR: f64 = 10.0;
 /// The most coefficients whose covariance matrix is written out.
-const LARGEST_COVARIANCE: usize = 20_000;
+pub(crate) const LARGEST_COVARIANCE: usize = 20_000;
 
 /// How sure an unpenalised fit is. Whatever the data cannot determine is NaN. It holds no data.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -56,6 +56,12 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
     Ok(Fit { inference: Some(solved.inference(&fit, settings.robust, watch)?), ..fit })
 }
 
+/// The span of all columns, the coefficients of the independent ones in the data's units, and the mean squared residual.
+pub(crate) fn project<'a>(data: &'a Data, watch: &Watch) -> Result<(ColumnSpace<'a>, Vec<f64>, f64)> {
+    let solved = LeastSquares::solve(data, &Vec::from_iter(0..data.columns()), watch)?;
+    Ok((solved.space, solved.estimate.coef.iter().map(|b| b.high).collect(), solved.misfit.mean_square))
+}
+
 impl<'a> LeastSquares<'a> {
     fn solve(data: &'a Data, chosen: &[usize], watch: &Watch) -> Result<Self> {
         let target = data.target();

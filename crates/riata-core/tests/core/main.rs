@@ -2,10 +2,12 @@
 
 mod collinearity;
 mod cross_validation;
+mod exact_posterior;
 mod glm_fits;
 mod glm_paths;
 mod inference;
 mod input;
+mod laplace_posterior;
 mod lars;
 mod least_squares;
 mod modes;

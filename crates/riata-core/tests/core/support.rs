@@ -185,7 +185,6 @@ pub fn solve(mut matrix: Vec<Vec<f64>>, right: &[f64]) -> Vec<f64> {
 
 /// Solves `(XᵀX + diag(ridge))·b = Xᵀy`.
 pub fn normal_equations(columns: &[Vec<f64>], y: &[f64], ridge: &[f64]) -> Vec<f64> {
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     let mut matrix: Vec<Vec<f64>> = columns.iter().map(|a| columns.iter().map(|b| dot(a, b)).collect()).collect();
     ridge.iter().enumerate().for_each(|(j, ridge)| matrix[j][j] += ridge);
     solve(matrix, &columns.iter().map(|column| dot(column, y)).collect::<Vec<_>>())
@@ -199,4 +198,24 @@ pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
     for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
         assert!((actual - expected).abs() <= tolerance * scale, "at {index}: {actual} is not {expected}");
     }
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// The inverse of a positive definite matrix, and the log of its determinant, by sweeping.
+pub fn invert(matrix: &[Vec<f64>]) -> (Vec<Vec<f64>>, f64) {
+    let (mut matrix, mut log_determinant) = (matrix.to_vec(), 0.0);
+    for k in 0..matrix.len() {
+        let pivot = std::mem::replace(&mut matrix[k][k], 1.0);
+        log_determinant += pivot.ln();
+        let scaled: Vec<f64> = matrix[k].iter().map(|value| value / pivot).collect();
+        for row in &mut matrix {
+            let ratio = std::mem::take(&mut row[k]);
+            row.iter_mut().zip(&scaled).for_each(|(value, above)| *value -= ratio * above);
+        }
+        matrix[k] = scaled;
+    }
+    (matrix, log_determinant)
 }

@@ -1,0 +1,82 @@
+//! The log of likelihood times prior, with every constant, at any σ or dispersion.
+
+use crate::likelihood::theta::tally;
+use crate::model::Data;
+use crate::prior::Resolved;
+use crate::threads::{self, pieces};
+use crate::{Family, kernels};
+
+/// The saturated log-likelihood, in a form that is quick to evaluate at another scale.
+pub(super) struct Likelihood {
+    family: Family,
+    /// The distinct prior weights with their numbers of rows, or a negative binomial's counts with their weights.
+    groups: Vec<(f64, f64)>,
+    constant: f64,
+    pub observations: f64,
+}
+
+/// The family when σ or the dispersion is `scale`.
+pub(super) fn family_at(family: Family, scale: f64) -> Family {
+    if let Family::NegativeBinomial(_) = family { Family::NegativeBinomial(Some(scale.recip())) } else { family }
+}
+
+/// What divides the deviance in the log-likelihood.
+pub(super) fn dispersion(family: Family, scale: f64) -> f64 {
+    crate::mode::dispersion_and_sigma(family, scale).0
+}
+
+/// The deviance, and each row's weighted curvature.
+pub(super) fn row_terms(data: &Data, predictor: &[f64], scale: f64) -> (f64, Vec<f64>) {
+    let family = family_at(data.family(), scale);
+    let of_rows = |rows: std::ops::Range<usize>| {
+        let [mut deviance, _, mut curvature] = family.terms(&data.response[rows.clone()], &predictor[rows.clone()]);
+        if let Some(weights) = data.weights() {
+            kernels::weigh(&mut deviance, &weights[rows.clone()]);
+            kernels::weigh(&mut curvature, &weights[rows]);
+        }
+        (kernels::sum(&deviance), curvature)
+    };
+    let (deviances, curvatures): (Vec<f64>, Vec<_>) =
+        threads::map(16 * data.rows(), pieces(0..data.rows(), 4096), of_rows).into_iter().unzip();
+    (kernels::sum(&deviances), curvatures.concat())
+}
+
+impl Likelihood {
+    pub fn new(data: &Data) -> Self {
+        let family = data.family();
+        let used = |rows: std::ops::Range<usize>| {
+            rows.map(|row| (data.response[row], data.prior_weight(row), data.repeats(row))).filter(|row| row.2 > 0.0)
+        };
+        let groups = match family {
+            Family::Gaussian | Family::Gamma if data.settings.weights.is_none() => vec![(1.0, data.observations)],
+            Family::Gaussian | Family::Gamma => {
+                tally(used(0..data.rows()).map(|(_, weight, repeats)| (weight, repeats)))
+            }
+            Family::NegativeBinomial(_) => {
+                tally(used(0..data.rows()).map(|(y, weight, repeats)| (y, weight * repeats)))
+            }
+            Family::Binomial(_) | Family::Poisson => Vec::new(),
+        };
+        let of_row = |(y, weight, repeats): (f64, f64, f64)| match family {
+            Family::Gaussian | Family::NegativeBinomial(_) => 0.0,
+            Family::Gamma => -repeats * y.ln(),
+            Family::Binomial(_) | Family::Poisson => repeats * family.saturated_log_likelihood(y, weight, 1.0),
+        };
+        let constants =
+            threads::map(8 * data.rows(), pieces(0..data.rows(), 1 << 14), |rows| used(rows).map(of_row).sum());
+        Self { family, groups, constant: kernels::sum(&constants), observations: data.observations }
+    }
+
+    /// At `coefficients` that have this `deviance`. The density is that of the scale, not of its logarithm.
+    pub fn log_joint(&self, priors: &Resolved, coefficients: &[f64], scale: f64, deviance: f64) -> f64 {
+        let (family, dispersion) = (family_at(self.family, scale), dispersion(self.family, scale));
+        let saturated = |&(value, total): &(f64, f64)| match family {
+            Family::NegativeBinomial(_) => family.saturated_log_likelihood(value, total, 1.0),
+            _ => total * family.saturated_log_likelihood(1.0, 1.0, dispersion / value),
+        };
+        let (slopes, intercept) = coefficients.split_at(priors.columns.len());
+        let log_prior =
+            priors.log_density(kernels::sum(intercept), slopes, scale).value + priors.log_scale_density(scale).value;
+        self.constant + self.groups.iter().map(saturated).sum::<f64>() - 0.5 * deviance / dispersion + log_prior
+    }
+}

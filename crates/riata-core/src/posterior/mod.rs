@@ -1,0 +1,311 @@
+//! Posteriors: exact for a Gaussian response under normal priors, and by Laplace's approximation for any family.
+//!
+//! Both bring the rows down to a [`root`], solve one Gaussian [`system`], and answer every question from the
+//! [`mixture`] of normals that results.
+
+mod draws;
+mod evidence;
+mod exact;
+mod fold;
+mod grid;
+mod hermite;
+mod importance;
+mod laplace;
+mod likelihood;
+mod loo;
+mod mixture;
+mod outcome;
+mod pareto;
+mod predict;
+mod root;
+mod scale;
+mod system;
+mod table;
+
+use std::sync::{Arc, OnceLock};
+
+pub use draws::Draws;
+pub use evidence::{Evidence, EvidenceSettings, Shrinkage};
+use exact::{Noise, Summary};
+pub use importance::ImportanceCheck;
+pub use loo::Loo;
+use mixture::Mixture;
+use root::Root;
+use scale::ScalePosterior;
+use serde::{Deserialize, Serialize};
+pub use table::PosteriorTable;
+
+use crate::design::TILE_ROWS;
+use crate::error::ensure;
+use crate::model::Data;
+use crate::prior::Resolved;
+use crate::sampling::Run;
+use crate::threads::{self, Observer, Watch};
+use crate::{Error, Family, Model, Names, Priors, PriorsInUse, Result, Shape};
+
+/// Values in a tile of rows.
+const TILE_VALUES: usize = 1 << 20;
+
+/// How a posterior is computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The fastest method that gives the true posterior; never an approximation.
+    #[default]
+    Auto,
+    /// Formulas and quadrature, for a Gaussian response with normal or flat priors.
+    Exact,
+    /// A normal at the mode, for any family and any prior without a kink.
+    Laplace,
+}
+
+/// The settings of [`Model::posterior`].
+#[derive(Clone, Debug)]
+pub struct PosteriorSettings {
+    /// Whatever is left out gets a default.
+    pub priors: Priors,
+    /// How to compute it.
+    pub method: Method,
+    /// The number of chains into which draws are arranged.
+    pub chains: usize,
+    /// The draws in each.
+    pub draws: usize,
+    /// Seeds the draws.
+    pub seed: u64,
+}
+
+impl Default for PosteriorSettings {
+    fn default() -> Self {
+        Self { priors: Priors::default(), method: Method::Auto, chains: 4, draws: 1000, seed: 0 }
+    }
+}
+
+/// What is believed after seeing the data. It shares its model's data, and cloning is cheap.
+#[derive(Clone)]
+pub struct Posterior {
+    /// The columns.
+    pub names: Names,
+    /// The mean of each slope, or NaN if it has none; for a Laplace approximation, the mode.
+    pub coef: Vec<f64>,
+    /// The same for the intercept; zero if the model has none.
+    pub intercept: f64,
+    /// A Gaussian model's σ, or its mean.
+    pub sigma: Option<f64>,
+    /// The same for the dispersion of a gamma or negative binomial model.
+    pub dispersion: Option<f64>,
+    /// The method used, which is never [`Method::Auto`].
+    pub method: Method,
+    /// The priors, with their defaults.
+    pub priors: Arc<PriorsInUse>,
+    /// The log density of the responses before they were seen, if every prior is proper.
+    pub log_evidence: Option<f64>,
+    /// The likelihood.
+    pub family: Family,
+    /// Rows of positive weight, with their repeats.
+    pub observations: f64,
+    /// Whether the model has an intercept.
+    pub has_intercept: bool,
+    /// Whether the model has an offset, which predictions then need too.
+    pub has_offset: bool,
+    run: Run,
+    found: Arc<Found>,
+    /// The rows behind it: the model's, and then each update's.
+    models: Vec<Model>,
+    check: Arc<OnceLock<ImportanceCheck>>,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+/// What a method finds.
+struct Found {
+    mixture: Mixture,
+    scale: ScalePosterior,
+    priors: Resolved,
+    log_evidence: Option<f64>,
+    source: Source,
+}
+
+/// What each method keeps for its own later questions.
+enum Source {
+    Exact(Summary, Noise),
+    Laplace(likelihood::Likelihood),
+}
+
+/// The means of the intercept, if there is one, and then of the slopes.
+type Means = Vec<f64>;
+
+impl Found {
+    fn tile_rows(&self) -> usize {
+        (TILE_VALUES / self.mixture.centre.len().max(1)).clamp(16, TILE_ROWS)
+    }
+
+    fn with_means(self, watch: &Watch) -> Result<(Self, Means)> {
+        let mut means = self.mixture.centre.clone();
+        self.mixture.units.restore(&mut means);
+        means.rotate_right(usize::from(self.mixture.units.has_intercept));
+        if self.mixture.nodes.tail <= 1.0 {
+            let spreads = self.of_coefficients(watch, |_, functionals| self.mixture.spreads(&functionals))?;
+            means.iter_mut().zip(spreads).for_each(|(mean, spread)| *mean = spread.mean(*mean));
+        }
+        Ok((self, means))
+    }
+}
+
+impl Model {
+    /// The posterior. A method that cannot give it, or an improper posterior, is an error that names what would work.
+    pub fn posterior(&self, settings: &PosteriorSettings) -> Result<Posterior> {
+        let PosteriorSettings { priors, method, chains, draws, seed } = settings.clone();
+        ensure!(chains > 0 && draws > 0, Model, "`chains` is {chains} and `draws` is {draws}; each must be at least 1");
+        Root::check_size(self.design().rows(), self.design().columns())?;
+        let ((found, means), priors) = self.answer(100, move |data, watch| {
+            ensure!(
+                data.columns() > 0 || data.settings.intercept,
+                Model,
+                "this model has no coefficients; give it a column or an intercept"
+            );
+            let priors = Resolved::new(data, &priors)?;
+            let (in_use, is_proper) = (priors.in_use(data), priors.is_proper(data));
+            let found = if is_exact(method, data, &priors)? {
+                Summary::new(data, watch)?.posterior(priors, data.design.names(), is_proper, watch)?
+            } else {
+                laplace::approximate(data, priors, watch)?
+            };
+            Ok((found.with_means(watch)?, in_use))
+        })?;
+        Ok(Posterior::new(found, means, priors.into(), vec![self.unobserved()], Run { chains, draws, seed }))
+    }
+}
+
+/// Whether the method is the exact one, if it can work at all.
+fn is_exact(method: Method, data: &Data, priors: &Resolved) -> Result<bool> {
+    let is_gaussian = data.family() == Family::Gaussian;
+    ensure!(
+        priors.groups.is_empty(),
+        Model,
+        "neither the exact posterior nor a normal approximation applies to a learned scale or the horseshoe, which is the \
+         default with more columns than rows; give a `prior` with a fixed scale, such as Normal(0, s), where s is the size \
+         of a plausible effect of one deviation. For a gaussian model `evidence` suggests one"
+    );
+    ensure!(
+        priors.all(Shape::is_smooth),
+        Model,
+        "a Laplace prior has a kink, so neither the exact posterior nor a normal approximation applies; use `mode` for \
+         its mode, or a Normal, StudentT or Cauchy prior with `method` \"laplace\""
+    );
+    if method == Method::Laplace || (is_gaussian && priors.is_normal()) {
+        return Ok(method != Method::Laplace);
+    }
+    let obstacle = if is_gaussian {
+        "a prior is Student-t or Cauchy".into()
+    } else {
+        format!("this model is {}", data.family().name())
+    };
+    Err(Error::Model(format!(
+        "an exact posterior needs the gaussian family with Normal or Flat priors, and {obstacle}. An approximation is \
+         never chosen for you: ask for one with method=\"laplace\""
+    )))
+}
+
+impl Posterior {
+    fn new(found: Found, mut means: Means, priors: Arc<PriorsInUse>, models: Vec<Model>, run: Run) -> Self {
+        let (settings, scale) = (models[0].settings(), found.scale.mean_and_sd().0);
+        let coef = means.split_off(usize::from(settings.intercept));
+        let (method, observations) = match &found.source {
+            Source::Exact(summary, _) => (Method::Exact, summary.observations),
+            Source::Laplace(likelihood) => (Method::Laplace, likelihood.observations),
+        };
+        Self {
+            names: models[0].design().names().clone(),
+            coef,
+            intercept: means.first().copied().unwrap_or(0.0),
+            sigma: priors.sigma.map(|_| scale),
+            dispersion: priors.dispersion.map(|_| scale),
+            method,
+            priors,
+            log_evidence: found.log_evidence,
+            family: settings.family,
+            observations,
+            has_intercept: settings.intercept,
+            has_offset: settings.offset.is_some(),
+            run,
+            found: found.into(),
+            models,
+            check: Arc::default(),
+            observer: None,
+        }
+    }
+
+    /// The exact posterior after the rows of `more` too, at the cost of those rows alone. It is that of all rows at
+    /// once under the priors in [`Posterior::priors`]: a prior per standard deviation, or a default, keeps the numbers
+    /// that the first rows gave it.
+    pub fn update(&self, more: &Model) -> Result<Self> {
+        self.require_exact("`update`")?;
+        let (given, expected, settings) = (more.design().columns(), self.coef.len(), more.settings());
+        ensure!(given == expected, Data, "the new rows have {given} columns but the posterior has {expected}");
+        ensure!(
+            settings.family == self.family && settings.intercept == self.has_intercept,
+            Model,
+            "the new rows need the same family and intercept as the first"
+        );
+        ensure!(
+            settings.offset.is_some() || !self.has_offset,
+            Data,
+            "this posterior has an offset; give `offset` for the new rows too"
+        );
+        let (old, names) = (self.found.clone(), self.names.clone());
+        let (found, means) = self.watched(more).answer(100 * (expected + 1), move |data, watch| {
+            let Source::Exact(summary, _) = &old.source else { unreachable!("an exact posterior was required") };
+            let is_proper = old.log_evidence.is_some();
+            summary.with(data, watch)?.posterior(old.priors.clone(), &names, is_proper, watch)?.with_means(watch)
+        })?;
+        let models = self.models.iter().cloned().chain([more.unobserved()]).collect();
+        Ok(Self::new(found, means, self.priors.clone(), models, self.run))
+    }
+
+    /// Which moments do not exist and why, if some do not.
+    pub fn missing_moments(&self) -> Option<String> {
+        let tail = self.found.mixture.nodes.tail;
+        let missing = if tail > 1.0 { "variance" } else { "mean or variance" };
+        (tail <= 2.0).then(|| {
+            format!(
+                "so few rows are left to bound σ that its posterior has the tail of a Student-t with {tail} degrees of \
+                 freedom. It has no {missing}, and nor has a new observation, or a coefficient whose prior is flat or in \
+                 units of σ; use their quantiles, or give `sigma` a prior with a lighter tail"
+            )
+        })
+    }
+
+    /// This posterior, with an observer that hears of progress and can stop its computations.
+    pub fn observed(&self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer: Some(observer), ..self.clone() }
+    }
+
+    fn watched(&self, model: &Model) -> Model {
+        self.observer.clone().map_or_else(|| model.clone(), |observer| model.observed(observer))
+    }
+
+    /// Answers a question of about `work` multiply-adds that needs none of the rows.
+    fn compute<T: Send + 'static>(
+        &self,
+        work: usize,
+        question: impl FnOnce(&Found, &Watch) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let found = self.found.clone();
+        threads::observed(self.observer.as_deref(), work, move |watch| question(&found, watch))
+    }
+
+    fn require_exact(&self, what: &str) -> Result<()> {
+        ensure!(
+            self.method == Method::Exact,
+            Model,
+            "{what} needs an exact posterior: the gaussian family with Normal or Flat priors. This one is a Laplace \
+             approximation"
+        );
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Posterior {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Posterior({}, {:?}, {} columns)", self.family.name(), self.method, self.coef.len())
+    }
+}

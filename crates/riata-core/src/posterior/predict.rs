@@ -1,0 +1,96 @@
+//! Predictions that average over the posterior.
+
+use super::mixture::{Functionals, Spread};
+use super::outcome::{Outcomes, mean_response};
+use super::{Found, Method, Posterior};
+use crate::fit::{check_new_rows, check_new_weights};
+use crate::threads::{self, pieces};
+use crate::{Design, Error, Family, Intervals, Reference, Result, Scale, kernels};
+
+impl Posterior {
+    /// For each row of `new`, the posterior mean of the mean response or of the linear predictor.
+    pub fn predict(&self, new: &Design, offset: Option<&[f64]>, scale: Scale) -> Result<Vec<f64>> {
+        let (centres, family) = (self.predictor(new, offset)?, self.family);
+        let family = if scale == Scale::Link { Family::Gaussian } else { family };
+        if family == Family::Gaussian && self.found.mixture.nodes.tail > 1.0 {
+            return Ok(centres);
+        }
+        self.of_rows(new, move |found, first, functionals| {
+            let spreads = found.mixture.spreads(&functionals).into_iter().zip(&centres[first..]);
+            spreads.map(|(spread, &centre)| spread.mean(mean_response(family, (centre, spread.sd)))).collect()
+        })
+    }
+
+    /// The distribution of a new observation at each row of `new`: its mean and standard deviation, and the central
+    /// interval that holds it with probability `level`, or at least that for a count. `weights` are the rows' prior
+    /// weights, which for a binomial are the trials; by default one.
+    pub fn predictive(
+        &self,
+        new: &Design,
+        offset: Option<&[f64]>,
+        weights: Option<&[f64]>,
+        level: f64,
+    ) -> Result<Intervals> {
+        let (critical, centres) = (Reference::Normal.critical(level)?, self.predictor(new, offset)?);
+        check_new_weights(weights, new.rows())?;
+        let weights = weights.map_or_else(|| vec![1.0; new.rows()], <[f64]>::to_vec);
+        let fraction = weights.iter().position(|weight| weight.fract() != 0.0);
+        if let Some(row) = fraction.filter(|_| matches!(self.family, Family::Binomial(_))) {
+            let trials = weights[row];
+            return Err(Error::Data(format!(
+                "`weights` is {trials} in row {row} (counting from 0); trials must be whole"
+            )));
+        }
+        let outcomes = (self.method == Method::Laplace).then(|| Outcomes::new(self.family, &self.found.scale));
+        let rows = self.of_rows(new, move |found, first, mut functionals| {
+            let (mixture, rows) = (&found.mixture, centres[first..].iter().zip(&weights[first..]));
+            if let Some(outcomes) = &outcomes {
+                let rows = mixture.spreads(&functionals).into_iter().zip(rows);
+                return rows
+                    .map(|(spread, (&centre, &weight))| outcomes.describe((centre, spread.sd), weight, critical))
+                    .collect();
+            }
+            functionals.apart[1].iter_mut().zip(&weights[first..]).for_each(|(part, weight)| *part += weight.recip());
+            let figures =
+                mixture.spreads(&functionals).into_iter().zip(mixture.quantiles(&functionals, [-critical, critical]));
+            let of_row = |((spread, [lower, upper]), &centre): ((Spread, [f64; 2]), &f64)| {
+                [spread.mean(centre), spread.sd, centre + lower, centre + upper]
+            };
+            figures.zip(&centres[first..]).map(of_row).collect()
+        })?;
+        let [mean, sd, lower, upper] = [0, 1, 2, 3].map(|k| rows.iter().map(|row: &[f64; 4]| row[k]).collect());
+        Ok(Intervals { mean, sd, lower, upper })
+    }
+
+    fn predictor(&self, new: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
+        check_new_rows(new, offset, self.coef.len(), self.has_offset)?;
+        threads::sized(new.rows().saturating_mul(new.columns()), || {
+            let mut predictor = self.found.mixture.predictor(&new.matrix);
+            offset.inspect(|offset| kernels::add_scaled(&mut predictor, 1.0, offset));
+            if let Some(row) = predictor.iter().position(|value| !value.is_finite()) {
+                new.check_finite(0..new.columns())?;
+                return Err(Error::Data(format!(
+                    "row {row} (counting from 0) has no finite predictor; mend its offset or values"
+                )));
+            }
+            Ok(predictor)
+        })
+    }
+
+    /// Maps tiles of rows, each given as its first row and its linear predictors.
+    fn of_rows<T: Send + 'static>(
+        &self,
+        new: &Design,
+        of_tile: impl Fn(&Found, usize, Functionals) -> Vec<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>> {
+        let (matrix, work) = (new.matrix.clone(), new.rows().saturating_mul(new.columns() + 2000));
+        self.compute(work, move |found, watch| {
+            watch.expect(matrix.rows());
+            let tiles = threads::map(work, pieces(0..matrix.rows(), found.tile_rows()), |rows| {
+                watch.advance(rows.len())?;
+                Ok(of_tile(found, rows.start, found.mixture.of_rows(&matrix, rows)))
+            });
+            Ok(tiles.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        })
+    }
+}
