@@ -5,6 +5,7 @@ mod firth;
 mod limit;
 mod profile;
 mod ratio_tests;
+pub(crate) mod saturated;
 pub(crate) mod theta;
 
 use std::borrow::Cow;

@@ -1,6 +1,7 @@
 //! The log of likelihood times prior, with every constant, at any σ or dispersion.
 
-use crate::likelihood::theta::tally;
+use crate::likelihood::saturated::Saturated;
+pub(super) use crate::likelihood::saturated::family_at;
 use crate::model::Data;
 use crate::prior::Resolved;
 use crate::threads::{self, pieces};
@@ -9,15 +10,9 @@ use crate::{Family, kernels};
 /// The saturated log-likelihood, in a form that is quick to evaluate at another scale.
 pub(super) struct Likelihood {
     family: Family,
-    /// The distinct prior weights with their numbers of rows, or a negative binomial's counts with their weights.
-    groups: Vec<(f64, f64)>,
+    saturated: Saturated,
     constant: f64,
     pub observations: f64,
-}
-
-/// The family when σ or the dispersion is `scale`.
-pub(super) fn family_at(family: Family, scale: f64) -> Family {
-    if let Family::NegativeBinomial(_) = family { Family::NegativeBinomial(Some(scale.recip())) } else { family }
 }
 
 /// What divides the deviance in the log-likelihood.
@@ -47,16 +42,6 @@ impl Likelihood {
         let used = |rows: std::ops::Range<usize>| {
             rows.map(|row| (data.response[row], data.prior_weight(row), data.repeats(row))).filter(|row| row.2 > 0.0)
         };
-        let groups = match family {
-            Family::Gaussian | Family::Gamma if data.settings.weights.is_none() => vec![(1.0, data.observations)],
-            Family::Gaussian | Family::Gamma => {
-                tally(used(0..data.rows()).map(|(_, weight, repeats)| (weight, repeats)))
-            }
-            Family::NegativeBinomial(_) => {
-                tally(used(0..data.rows()).map(|(y, weight, repeats)| (y, weight * repeats)))
-            }
-            Family::Binomial(_) | Family::Poisson => Vec::new(),
-        };
         let of_row = |(y, weight, repeats): (f64, f64, f64)| match family {
             Family::Gaussian | Family::NegativeBinomial(_) => 0.0,
             Family::Gamma => -repeats * y.ln(),
@@ -64,19 +49,19 @@ impl Likelihood {
         };
         let constants =
             threads::map(8 * data.rows(), pieces(0..data.rows(), 1 << 14), |rows| used(rows).map(of_row).sum());
-        Self { family, groups, constant: kernels::sum(&constants), observations: data.observations }
+        Self {
+            family,
+            saturated: Saturated::new(data),
+            constant: kernels::sum(&constants),
+            observations: data.observations,
+        }
     }
 
     /// At `coefficients` that have this `deviance`. The density is that of the scale, not of its logarithm.
     pub fn log_joint(&self, priors: &Resolved, coefficients: &[f64], scale: f64, deviance: f64) -> f64 {
-        let (family, dispersion) = (family_at(self.family, scale), dispersion(self.family, scale));
-        let saturated = |&(value, total): &(f64, f64)| match family {
-            Family::NegativeBinomial(_) => family.saturated_log_likelihood(value, total, 1.0),
-            _ => total * family.saturated_log_likelihood(1.0, 1.0, dispersion / value),
-        };
         let (slopes, intercept) = coefficients.split_at(priors.columns.len());
         let log_prior =
             priors.log_density(kernels::sum(intercept), slopes, scale).value + priors.log_scale_density(scale).value;
-        self.constant + self.groups.iter().map(saturated).sum::<f64>() - 0.5 * deviance / dispersion + log_prior
+        self.constant + self.saturated.at(scale) - 0.5 * deviance / dispersion(self.family, scale) + log_prior
     }
 }

@@ -3,24 +3,21 @@
 use std::ops::Range;
 
 use faer::{Mat, MatRef};
-use statrs::function::gamma::digamma;
 
 use super::rows::{Rows, set_product};
 use crate::family::RowTerms;
 use crate::kernels::{self, BATCH, Candidates, Math, RowFunction, map_rows};
-use crate::likelihood::theta::tally;
+use crate::likelihood::saturated::{Saturated, family_at};
 use crate::mode::dispersion_and_sigma;
 use crate::model::Data;
 use crate::threads::Watch;
 use crate::{Family, Link, Result};
 
 pub(super) struct LogLikelihood<'a> {
-    rows: Rows<'a>,
+    pub rows: Rows<'a>,
     family: Family,
-    observations: f64,
-    /// What the saturated likelihood depends on, each with its total weight: a gamma's distinct prior weights, or a
-    /// negative binomial's distinct counts. `None` if the scale is known.
-    distinct: Option<Vec<(f64, f64)>>,
+    /// `None` if the scale is known.
+    saturated: Option<Saturated>,
 }
 
 /// Room for one tile.
@@ -33,16 +30,8 @@ pub(super) struct Buffers {
 
 impl<'a> LogLikelihood<'a> {
     pub fn new(data: &'a Data, is_scale_known: bool, watch: &Watch) -> Result<Self> {
-        let (rows, family) = (Rows::new(data, watch)?, data.family());
-        let weighted = |pair: &(f64, f64)| pair.1 > 0.0;
-        let distinct = (!is_scale_known).then(|| match family {
-            Family::Gaussian => Vec::new(),
-            Family::Gamma => {
-                tally((0..data.rows()).map(|row| (data.prior_weight(row), data.repeats(row))).filter(weighted))
-            }
-            _ => tally(rows.response.iter().copied().zip(rows.weights.iter().copied()).filter(weighted)),
-        });
-        Ok(Self { rows, family, observations: data.observations, distinct })
+        let saturated = (!is_scale_known).then(|| Saturated::new(data));
+        Ok(Self { rows: Rows::new(data, watch)?, family: data.family(), saturated })
     }
 
     /// About how many multiply-adds one value takes.
@@ -57,7 +46,7 @@ impl<'a> LogLikelihood<'a> {
 
     /// The value, and its derivative in the logarithm of an unknown scale. Writes the gradient in the effects.
     pub fn with_gradient(&self, effects: &[f64], scale: f64, gradient: &mut [f64], room: &mut Buffers) -> (f64, f64) {
-        let (family, (dispersion, _)) = (self.family_at(scale), dispersion_and_sigma(self.family, scale));
+        let (family, (dispersion, _)) = (family_at(self.family, scale), dispersion_and_sigma(self.family, scale));
         let (mut loss, mut theta_slope) = (0.0, 0.0);
         gradient.fill(0.0);
         for tile in self.rows.tiles() {
@@ -67,7 +56,7 @@ impl<'a> LogLikelihood<'a> {
             let [first, score, third] = room.terms.each_mut().map(|terms| &mut terms[..tile.len()]);
             kernels::weigh(score, weights);
             self.rows.add_cross(tile.clone(), score, gradient);
-            if let (Some(theta), Some(_)) = (family.theta(), &self.distinct) {
+            if let (Some(theta), Some(_)) = (family.theta(), &self.saturated) {
                 map_rows(ThetaSlope { theta }, &self.rows.response[tile], predictor, [&mut *first, score, third]);
                 kernels::weigh(first, weights);
                 theta_slope += kernels::sum(first);
@@ -75,15 +64,21 @@ impl<'a> LogLikelihood<'a> {
         }
         gradient.iter_mut().for_each(|slope| *slope /= dispersion);
         let misfit = loss / dispersion;
-        (self.saturated(scale) - misfit, self.scale_slope(scale, misfit, theta_slope))
+        let misfit_slope = match family {
+            Family::Gaussian => 2.0 * misfit,
+            Family::Gamma => misfit,
+            _ => -theta_slope / scale,
+        };
+        let slope = self.saturated.as_ref().map_or(0.0, |saturated| saturated.slope(scale) + misfit_slope);
+        (self.saturated(scale) - misfit, slope)
     }
 
     /// The values at a batch of effects, one a column. Their constant may differ from that of `with_gradient`.
     pub fn of_batch(&self, effects: MatRef<'_, f64>, scales: &[f64; BATCH], room: &mut Buffers) -> [f64; BATCH] {
         let mut losses = [0.0; BATCH];
         let kernel: Option<fn(&mut [f64; BATCH], Candidates<'_>)> = match self.family {
-            Family::Binomial(Link::Logit) => Some(|losses, rows| kernels::add_logistic_losses(losses, rows)),
-            Family::Poisson => Some(|losses, rows| kernels::add_poisson_losses(losses, rows)),
+            Family::Binomial(Link::Logit) => Some(kernels::add_logistic_losses),
+            Family::Poisson => Some(kernels::add_poisson_losses),
             _ => None,
         };
         if let (Some(kernel), Some(copy)) = (kernel, self.rows.copy()) {
@@ -118,7 +113,7 @@ impl<'a> LogLikelihood<'a> {
                     Some(_) => kernels::add_scaled(predictor, 1.0, &self.rows.offset[tile.clone()]),
                     None => self.rows.predict(tile.clone(), room.candidates.col_as_slice(k), predictor),
                 }
-                *loss += self.loss(self.family_at(scales[k]), tile.clone(), predictor, &mut room.terms);
+                *loss += self.loss(family_at(self.family, scales[k]), tile.clone(), predictor, &mut room.terms);
             }
         }
     }
@@ -131,43 +126,9 @@ impl<'a> LogLikelihood<'a> {
         0.5 * kernels::sum(deviance)
     }
 
-    fn family_at(&self, scale: f64) -> Family {
-        match self.family {
-            Family::NegativeBinomial(None) => Family::NegativeBinomial(Some(scale.recip())),
-            family => family,
-        }
-    }
-
-    /// The log-likelihood of a perfect fit, as far as it depends on an unknown scale.
     fn saturated(&self, scale: f64) -> f64 {
-        let Some(distinct) = &self.distinct else { return 0.0 };
-        let family = self.family_at(scale);
-        let of_value = |&(value, weight): &(f64, f64)| match family {
-            Family::Gamma => family.saturated_log_likelihood(1.0, weight, scale / value),
-            _ => family.saturated_log_likelihood(value, weight, 1.0),
-        };
-        if family.is_quadratic() { -self.observations * scale.ln() } else { distinct.iter().map(of_value).sum() }
+        self.saturated.as_ref().map_or(0.0, |saturated| saturated.at(scale))
     }
-
-    fn scale_slope(&self, scale: f64, misfit: f64, theta_slope: f64) -> f64 {
-        let Some(distinct) = &self.distinct else { return 0.0 };
-        let total =
-            |term: &dyn Fn(f64) -> f64| distinct.iter().map(|&(value, weight)| weight * term(value)).sum::<f64>();
-        let theta = scale.recip();
-        match self.family {
-            Family::Gaussian => 2.0 * misfit - self.observations,
-            Family::Gamma => misfit - total(&|weight| weight * theta * log_less_digamma(weight * theta)),
-            _ => {
-                let at_zero = log_less_digamma(theta);
-                -theta * (theta_slope + total(&|count| at_zero - log_less_digamma(count + theta)))
-            }
-        }
-    }
-}
-
-/// `ln x − ψ(x)`, without cancellation where `x` is large.
-fn log_less_digamma(x: f64) -> f64 {
-    if x < 100.0 { x.ln() - digamma(x) } else { (0.5 + (1.0 / 12.0 - 1.0 / (120.0 * x * x)) / x) / x }
 }
 
 /// The derivative in `θ` of minus half a negative binomial's unit deviance.

@@ -96,6 +96,11 @@ impl<'a> Target<'a> {
         self.likelihood.cost() + 64 * self.dimension
     }
 
+    /// How many rows a pass reads.
+    pub fn distinct_rows(&self) -> usize {
+        self.likelihood.rows.response.len()
+    }
+
     pub fn workspace(&self) -> Workspace {
         Workspace {
             buffers: self.likelihood.buffers(),
@@ -157,6 +162,8 @@ impl<'a> Target<'a> {
     fn locate(&self, position: &[f64], space: &mut Workspace) -> f64 {
         let scale = self.scale(position);
         space.effects.copy_from_slice(&position[..self.effects]);
+        // With more columns than rows, the others can make up for any one coefficient.
+        let is_wide = self.data.columns() as f64 > self.data.observations;
         for (group, &start) in self.priors.groups.iter().zip(&self.group_starts) {
             let global = position[start].exp();
             let slab = group.hyperprior.slab().map(|_| position[start + 1].exp());
@@ -168,7 +175,7 @@ impl<'a> Target<'a> {
                 });
                 let prior = &self.priors.columns[column];
                 let width = prior.scale_at(scale) * multiplier;
-                let information = if self.data.scaling.empty[column] { 0.0 } else { self.information };
+                let information = if is_wide || self.data.scaling.empty[column] { 0.0 } else { self.information };
                 let ratio = (1.0 + information * width * width).sqrt().recip();
                 space.widths[column] = Width { step: width * ratio, ratio, global_share };
                 space.effects[column] = prior.loc + width * ratio * position[column];

@@ -10,7 +10,7 @@ use crate::likelihood::theta;
 use crate::linalg::Cholesky;
 use crate::mode::{Mode, dispersion_and_sigma};
 use crate::threads::Watch;
-use crate::{Error, Marginal, Result, ScalePrior, kernels};
+use crate::{Error, Marginal, Result, kernels};
 
 /// Beyond this many parameters a dense matrix costs more than it saves.
 const MOST_DENSE: usize = 1000;
@@ -39,7 +39,6 @@ impl Whitening {
                 _ => {}
             }
         }
-        target.priors.check_posterior_is_proper(target.data, watch)?;
         Ok(Self::at_null(target))
     }
 
@@ -79,7 +78,7 @@ impl Whitening {
             group.columns.iter().for_each(|&column| (centre[column], widths[column]) = (0.0, 0.5));
             for (offset, prior) in std::iter::once(group.hyperprior.global()).chain(group.hyperprior.slab()).enumerate()
             {
-                centre[start + offset] = typical(prior).ln();
+                centre[start + offset] = prior.typical().ln();
             }
         }
         Self { centre, root: Root::Diagonal(widths) }
@@ -153,12 +152,4 @@ fn bend(prior: &Marginal, b: f64, sigma: f64) -> f64 {
     let width = prior.scale_at(sigma);
     let (kink, bend) = prior.shape.touching((b - prior.loc) / width);
     (0.5 * kink * kink + bend) / (width * width)
-}
-
-/// A value in the bulk of a learned scale's prior.
-fn typical(prior: ScalePrior) -> f64 {
-    match prior {
-        ScalePrior::InverseGamma { shape, scale } => (scale / shape).sqrt(),
-        other => other.unfolded().map_or(1.0, |whole| whole.scale),
-    }
 }

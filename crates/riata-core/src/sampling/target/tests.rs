@@ -1,6 +1,7 @@
 use rand::{RngExt, SeedableRng};
 
 use super::*;
+use crate::likelihood::saturated::family_at;
 use crate::sampling::Random;
 use crate::{Design, Indices, Link, ModelSettings, Order, Prior, Priors, Standardize};
 
@@ -95,11 +96,7 @@ fn summed_over_rows(target: &Target<'_>, position: &[f64]) -> f64 {
     let (coef, intercept) = (&position[..count], position[count]);
     let mut predictor = data.scaling.select(data.matrix(), 0..count).product(intercept, coef);
     kernels::add_scaled(&mut predictor, 1.0, data.offset().unwrap());
-    let family = if let Family::NegativeBinomial(_) = data.family() {
-        Family::NegativeBinomial(Some(scale.recip()))
-    } else {
-        data.family()
-    };
+    let family = family_at(data.family(), scale);
     let (deviances, (dispersion, sigma)) =
         (family.deviances(&data.response, &predictor), dispersion_and_sigma(family, scale));
     let of_row = |row: usize| {
