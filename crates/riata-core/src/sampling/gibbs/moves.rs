@@ -6,7 +6,7 @@
 use rand::RngExt;
 
 use super::likelihood::{Columns, Counts, tally};
-use super::mixture::{Mixture, State};
+use super::mixture::{Mixture, Shared, State};
 use super::slice;
 use crate::kernels;
 use crate::prior::Shape;
@@ -58,6 +58,9 @@ impl<'a> Moves<'a> {
             self.shift(at, random);
         }
         self.stretch_all(at, random);
+        for group in (0..at.state.scales.shared.len()).filter(|&group| self.mixture.is_horseshoe(group)) {
+            self.stretch_under_slab(group, at, random);
+        }
         for _ in 0..STRETCHED_ALONE.min(self.heavy.len()) {
             self.stretch_one(self.heavy[random.random_range(..self.heavy.len())], at, random);
         }
@@ -115,6 +118,29 @@ impl<'a> Moves<'a> {
         let image = self.columns.product(&direction);
         let step = self.travel(at, (&direction, &image), (&self.fixed, self.width), (f64::exp_m1, rest), random);
         at.state.scales.shared.iter_mut().for_each(|it| *it = it.times(step.exp()));
+    }
+
+    /// Moves a horseshoe's `τ` alone, with each coefficient held in units of its prior deviation. Those that fill the
+    /// slab stay, so they do not resist.
+    fn stretch_under_slab(&self, group: usize, at: &mut Position<'_, '_>, random: &mut Random) {
+        let State { theta, local, scales } = at.state;
+        let (present, floor) = (scales.shared[group], scales.shared[group].floor());
+        let shared = |factor: f64| Shared { global: present.global * factor, ..present };
+        let moved = |factor: f64| {
+            let mut moved = theta.clone();
+            for &j in &self.mixture.priors.groups[group].columns {
+                moved[j] *= factor * ((local[j] + floor) / (local[j] + factor * factor * floor)).sqrt();
+            }
+            moved
+        };
+        let factor = slice::factor(self.width, random, |factor| {
+            let moved = moved(factor);
+            at.counts.log_likelihood(&self.columns.predictor(&moved), scales.noise)
+                + self.mixture.log_prior(&[], &moved, local, scales)
+                + self.mixture.log_shared(group, shared(factor))
+        });
+        (*theta, scales.shared[group]) = (moved(factor), shared(factor));
+        *at.predictor = self.columns.predictor(theta);
     }
 
     /// Stretches one coefficient, holding the predictor either at its column's mean or at zero, where an indicator
