@@ -21,7 +21,7 @@ const WIDENING: f64 = 6.0;
 /// A smaller `1 + change·zᵀM⁻¹z` removes a column that the data pin, and is mostly rounding.
 const LEAST_PIVOT: f64 = 1e-9;
 const CONTENDERS: usize = 47;
-const PASSES: usize = 8;
+const PASSES: usize = 4;
 /// The exchanges that a contender tries in a pass.
 const EXCHANGES: usize = 4;
 

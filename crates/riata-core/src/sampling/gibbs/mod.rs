@@ -28,10 +28,8 @@ use crate::prior::Resolved;
 use crate::threads::Watch;
 use crate::{Family, Link, Result};
 
-/// Draws that are thrown away.
-const WARM_UP: usize = 300;
-/// Sweeps for each draw under a horseshoe, whose scales take several to forget.
-const HORSESHOE_SWEEPS: usize = 3;
+/// Sweeps that are thrown away.
+const WARM_UP: usize = 500;
 
 /// Whether the family's likelihood is Gaussian, or is so given Pólya-Gamma weights.
 pub(crate) fn suits(family: Family) -> bool {
@@ -51,31 +49,36 @@ pub(crate) fn sample(data: &Data, priors: &Resolved, run: &Run, watch: &Watch) -
     );
     let (columns, mixture) = (Columns::new(data), Mixture::new(data, priors));
     let (form, extras) = (Form::new(&columns, &mixture, watch)?, priors.learned_names(data));
-    let sweeps = if (0..priors.groups.len()).any(|group| mixture.is_horseshoe(group)) { HORSESHOE_SWEEPS } else { 1 };
-    watch.expect(run.chains * (WARM_UP + run.draws));
+    let sweeps = sweeps_a_draw(family, &mixture);
+    watch.expect(run.chains * (WARM_UP + sweeps * run.draws));
     let work = (columns.selection.cost() + 1000).saturating_mul(WARM_UP + run.draws);
     let chains = run.each_chain(work, |_, mut random| {
         let start = start(data, &mixture, &mut random);
         let mut sweeper = Sweeper::new(&columns, &mixture, form.clone(), start, watch)?;
+        for sweep in 0..WARM_UP {
+            sweeper.sweep(&mut random)?;
+            sweeper.adapt(sweep)?;
+        }
         let mut chain = Chain::new(run, data.columns(), extras.len());
-        for draw in 0..WARM_UP + run.draws {
-            for sweep in draw * sweeps..(draw + 1) * sweeps {
-                sweeper.sweep(&mut random)?;
-                if draw < WARM_UP {
-                    sweeper.adapt(sweep)?;
-                }
-            }
-            if draw >= WARM_UP {
-                let State { theta, scales, .. } = &sweeper.state;
-                let learned = scales.shared.iter().flat_map(|shared| [shared.global, shared.slab]);
-                let (coef, intercept) = mixture.split(theta);
-                chain.push(coef, intercept, scales.noise, &Vec::from_iter(learned.filter(|it| it.is_finite())));
-            }
-            watch.advance(1)?;
+        for _ in 0..run.draws {
+            (0..sweeps).try_for_each(|_| sweeper.sweep(&mut random))?;
+            let State { theta, scales, .. } = &sweeper.state;
+            let learned = scales.shared.iter().flat_map(|shared| [shared.global, shared.slab]);
+            let (coef, intercept) = mixture.split(theta);
+            chain.push(coef, intercept, scales.noise, &Vec::from_iter(learned.filter(|it| it.is_finite())));
         }
         Ok(chain)
     })?;
     Ok(Chains { sampler: "gibbs", extras, chains })
+}
+
+/// A horseshoe's scales take several sweeps to forget, and more through Pólya-Gamma weights.
+fn sweeps_a_draw(family: Family, mixture: &Mixture<'_>) -> usize {
+    match family {
+        _ if !(0..mixture.priors.groups.len()).any(|group| mixture.is_horseshoe(group)) => 1,
+        Family::Gaussian => 2,
+        _ => 4,
+    }
 }
 
 /// The null model, with scales that differ from chain to chain.

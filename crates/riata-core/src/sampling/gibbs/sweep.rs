@@ -95,7 +95,6 @@ impl<'a> Sweeper<'a> {
             rounds = if births.is_empty() { 1 } else { WIDE_ROUNDS };
         }
         for _ in 0..rounds {
-            self.watch.check()?;
             self.augment(random)?;
             self.draw_block(random).ok_or_else(singular)?;
         }
@@ -113,7 +112,7 @@ impl<'a> Sweeper<'a> {
         if let Some(Augmented { counts, predictor, trajectory: Some(trajectory), .. }) = &mut self.augmented {
             trajectory.apply(columns, mixture, Position { state, predictor, counts }, random);
         }
-        Ok(())
+        self.watch.advance(1)
     }
 
     /// Learns from warm-up sweep number `sweep`.
