@@ -11,7 +11,7 @@ from riata._options import set_threads
 from riata._path import Path
 from riata._mode import EquivalentPenalty
 from riata._prior_predictive import PriorPredictive
-from riata._priors import Cauchy, Exponential, Flat, HalfCauchy, HalfNormal, HalfStudentT, InverseGamma, Laplace, MultivariateNormal, Normal, NormalLaplace, Prior, ScalePrior, StudentT
+from riata._priors import Cauchy, Exponential, Flat, HalfCauchy, HalfNormal, HalfStudentT, Horseshoe, InverseGamma, Laplace, MultivariateNormal, Normal, NormalLaplace, Prior, ScalePrior, StudentT
 from riata._separation import Separation
 from riata._stability import Stability
 from riata._tables import read_csv
@@ -23,6 +23,7 @@ __all__ = [
     "HalfCauchy",
     "HalfNormal",
     "HalfStudentT",
+    "Horseshoe",
     "InverseGamma",
     "Laplace",
     "MultivariateNormal",

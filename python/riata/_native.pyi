@@ -12,7 +12,8 @@ _Array: TypeAlias = tuple[NDArray[Any], bool]
 _PerRow: TypeAlias = _Array | str | None
 _ByColumn: TypeAlias = tuple[_Floats, list[tuple[str, float]]] | None
 _PerColumn: TypeAlias = tuple[_ByColumn, _ByColumn, _ByColumn]
-_Call: TypeAlias = tuple[str, list[_Floats], str | None, bool]
+_Named: TypeAlias = tuple[str, list[_Floats]]
+_Call: TypeAlias = tuple[_Named, _Named | None, list[tuple[str, float]], str | None, bool]
 _Priors: TypeAlias = tuple[list[tuple[str | None, _Call]], _Call | None, _Call | None, _Call | None]
 
 __version__: str

@@ -12,19 +12,31 @@ from riata._arrays import Floats
 from riata._native import ModelError
 from riata._options import numbers
 
-_Call: TypeAlias = tuple[str, list[Floats], str | None, bool]
+_Named: TypeAlias = tuple[str, list[Floats]]
+_Call: TypeAlias = tuple[_Named, _Named | None, list[tuple[str, float]], str | None, bool]
 _Priors: TypeAlias = tuple[list[tuple[str | None, _Call]], _Call | None, _Call | None, _Call | None]
 
 
 @dataclass(frozen=True)
 class _Distribution:
     def _arguments(self) -> list[Floats]:
-        return [numbers(getattr(self, each.name), each.name) for each in fields(self) if not each.kw_only]
+        given = {each.name: getattr(self, each.name) for each in fields(self) if not each.kw_only}
+        if isinstance(given.get("scale"), ScalePrior):
+            del given["scale"]
+        return [numbers(value, name) for name, value in given.items()]
+
+    def _named(self) -> _Named:
+        return type(self).__name__, self._arguments()
+
+    def _settings(self) -> list[tuple[str, float]]:
+        return []
 
 
 @dataclass(frozen=True)
 class Prior(_Distribution):
     """A prior on coefficients. Each `loc` and `scale` is a number, or one value a column.
+
+    A `scale` that is itself a prior, as in `Normal(0, HalfCauchy(1))`, is learned from the data.
 
     Args:
         per: `"sd"` or `"unit"`: the change in a column whose effect it describes. By default one prior for all columns
@@ -37,7 +49,7 @@ class Prior(_Distribution):
 
     def __repr__(self) -> str:
         shown = [each.name for each in fields(self) if not each.kw_only]
-        shown += [name for name in ("per", "per_sigma") if getattr(self, name)]
+        shown += [each.name for each in fields(self) if each.kw_only and getattr(self, each.name)]
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
 
@@ -56,7 +68,7 @@ class Normal(Prior):
     """Independent normals with mean `loc` and standard deviation `scale`: the ridge's prior."""
 
     loc: ArrayLike
-    scale: ArrayLike
+    scale: ArrayLike | ScalePrior
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +92,7 @@ class StudentT(Prior):
 
     df: float
     loc: ArrayLike
-    scale: ArrayLike
+    scale: ArrayLike | ScalePrior
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +100,7 @@ class Cauchy(Prior):
     """Student-t with one degree of freedom: `scale` is the distance from `loc` to a quartile."""
 
     loc: ArrayLike
-    scale: ArrayLike
+    scale: ArrayLike | ScalePrior
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +108,7 @@ class Laplace(Prior):
     """Densities proportional to `exp(-abs(b - loc) / scale)`: the lasso's prior."""
 
     loc: ArrayLike
-    scale: ArrayLike
+    scale: ArrayLike | ScalePrior
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,6 +118,27 @@ class NormalLaplace(Prior):
     loc: ArrayLike
     normal_scale: ArrayLike
     laplace_scale: ArrayLike
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Horseshoe(Prior):
+    """The regularised horseshoe: a few coefficients are large, and the rest near zero.
+
+    Args:
+        global_scale: The scale of the half-Cauchy prior of the shared scale. By default `nonzero` sets it.
+        nonzero: How many coefficients are expected to be far from zero; by default a tenth of the rows.
+        slab_scale: The scale of a large coefficient's Student-t prior; by default that of the default normal prior.
+        slab_df: Its degrees of freedom; by default 4.
+    """
+
+    global_scale: float | None = None
+    nonzero: float | None = None
+    slab_scale: float | None = None
+    slab_df: float | None = None
+
+    def _settings(self) -> list[tuple[str, float]]:
+        given = {name: getattr(self, name) for name in ("global_scale", "nonzero", "slab_scale", "slab_df")}
+        return [(name, value) for name in given if given[name] is not None for value in numbers(given[name], name)]
 
 
 @dataclass(frozen=True)
@@ -164,9 +197,11 @@ def priors(prior: SlopePriors, intercept_prior: Prior | None, sigma: Noise, disp
 
 def _call(prior: object, option: str) -> _Call:
     if isinstance(prior, Real):
-        return "known", [numbers(float(prior), option)], None, False
+        return ("known", [numbers(float(prior), option)]), None, [], None, False
     if not isinstance(prior, _Distribution):
         example = "riata.Normal(0, 1)" if option.endswith("prior") else "riata.Exponential(1), or a number"
         raise ModelError(f"`{option}` is {prior!r}; give a prior such as {example}")
     per, per_sigma = (prior.per, prior.per_sigma) if isinstance(prior, Prior) else (None, False)
-    return type(prior).__name__, prior._arguments(), None if per is None else str(per), bool(per_sigma)
+    scale = getattr(prior, "scale", None)
+    learned = scale._named() if isinstance(scale, ScalePrior) else None
+    return prior._named(), learned, prior._settings(), None if per is None else str(per), bool(per_sigma)

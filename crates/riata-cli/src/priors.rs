@@ -8,7 +8,7 @@ use riata::{PriorCall, PriorOptions, Result};
 pub struct SlopeArguments {
     /// For all columns, per standard deviation, or NAME=PRIOR for one column or term, per unit; repeatable.
     /// One of normal(loc, scale), student_t(df, loc, scale), cauchy(loc, scale), laplace(loc, scale),
-    /// normal_laplace(loc, normal_scale, laplace_scale), multivariate_normal(mean, cov) and flat
+    /// normal_laplace(loc, normal_scale, laplace_scale), multivariate_normal(mean, cov), horseshoe and flat
     #[arg(long, help_heading = "Priors", value_name = "PRIOR")]
     prior: Vec<String>,
 }
@@ -45,7 +45,12 @@ impl PriorArguments {
 
 /// Names and priors may both hold equals signs, so a name ends at the last one before the prior's bracket.
 fn named(text: &str) -> Result<(Option<String>, PriorCall)> {
-    let bracket = text.rfind('(').filter(|_| text.trim_end().ends_with(')')).unwrap_or(text.len());
+    let mut depth = 0;
+    let opens_last_pair = |character: char| {
+        depth += i64::from(character == ')') - i64::from(character == '(');
+        character == '(' && depth == 0
+    };
+    let bracket = text.rfind(opens_last_pair).filter(|_| text.trim_end().ends_with(')')).unwrap_or(text.len());
     Ok(match text[..bracket].rfind('=') {
         Some(sign) => (Some(text[..sign].trim().into()), text[sign + 1..].parse()?),
         None => (None, text.parse()?),

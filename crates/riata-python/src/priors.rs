@@ -6,19 +6,30 @@ use riata::{PriorCall, PriorOptions};
 
 use crate::calls::{exception, word};
 
-/// A prior's name, its arguments, `per` and `per_sigma`.
+/// A prior's name and its arguments.
 #[derive(FromPyObject)]
-struct Call<'py>(String, Vec<PyReadonlyArray1<'py, f64>>, Option<String>, bool);
+struct Named<'py>(String, Vec<PyReadonlyArray1<'py, f64>>);
+
+/// A prior, that of its learned scale, its settings, `per` and `per_sigma`.
+#[derive(FromPyObject)]
+struct Call<'py>(Named<'py>, Option<Named<'py>>, Vec<(String, f64)>, Option<String>, bool);
 
 /// The slopes' priors with their names, and those of the intercept, σ and the dispersion.
 #[derive(FromPyObject)]
 pub struct Priors<'py>(Vec<(Option<String>, Call<'py>)>, Option<Call<'py>>, Option<Call<'py>>, Option<Call<'py>>);
 
+impl Named<'_> {
+    fn build(self) -> PriorCall {
+        let arguments = self.1.iter().map(|values| values.as_array().to_vec()).collect();
+        PriorCall { name: self.0, arguments, ..PriorCall::default() }
+    }
+}
+
 impl Call<'_> {
     fn build(self) -> PyResult<PriorCall> {
-        let Self(name, arguments, per, per_sigma) = self;
-        let arguments = arguments.iter().map(|values| values.as_array().to_vec()).collect();
-        Ok(PriorCall { name, arguments, per: per.as_deref().map(word).transpose()?, per_sigma })
+        let Self(prior, learned, settings, per, per_sigma) = self;
+        let (learned, per) = (learned.map(|scale| scale.build().into()), per.as_deref().map(word).transpose()?);
+        Ok(PriorCall { learned, settings, per, per_sigma, ..prior.build() })
     }
 }
 

@@ -45,7 +45,7 @@ pub use riata_core::{
     Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, set_threads,
 };
 pub use riata_core::{
-    Distribution, EquivalentPenalty, Marginal, ModeFigures, Per, Prior,
+    Distribution, EquivalentPenalty, Group, Horseshoe, Hyperprior, Marginal, ModeFigures, Per, Prior,
     PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
 pub use verbs::*;

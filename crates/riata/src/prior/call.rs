@@ -1,6 +1,6 @@
 //! A prior as a name with arguments, which is how the command line and Python hand one over.
 
-use riata_core::{Distribution, Error, Per, Prior, Result, ScalePrior};
+use riata_core::{Distribution, Error, Horseshoe, Per, Prior, Result, ScalePrior, Shape};
 
 use crate::wording::{quote, suggest};
 
@@ -13,7 +13,10 @@ const PRIORS: &[(&str, &str)] = &[
     ("cauchy", "loc, scale"),
     ("laplace", "loc, scale"),
     ("normal_laplace", "loc, normal_scale, laplace_scale"),
+    ("horseshoe", "global_scale=, nonzero=, slab_scale=, slab_df="),
 ];
+
+const HORSESHOE_SETTINGS: [&str; 4] = ["global_scale", "nonzero", "slab_scale", "slab_df"];
 
 /// Each prior on σ or a dispersion, with its arguments.
 const SCALE_PRIORS: &[(&str, &str)] = &[
@@ -41,7 +44,11 @@ pub struct PriorCall {
     pub name: String,
     /// Each is one number or a list. Every row of a covariance matrix counts as one.
     pub arguments: Vec<Vec<f64>>,
-    /// See [`Prior::per`](struct.Prior.html#structfield.per).
+    /// The prior of a learned scale, in place of the last argument.
+    pub learned: Option<Box<PriorCall>>,
+    /// A horseshoe's arguments, which go by name.
+    pub settings: Vec<(String, f64)>,
+    /// The change in a column whose effect it describes, unless that is the default.
     pub per: Option<Per>,
     /// Whether the scale is in units of σ.
     pub per_sigma: bool,
@@ -52,6 +59,9 @@ impl PriorCall {
     pub fn prior(&self, option: &str) -> Result<Prior> {
         let (name, usage) = self.find(PRIORS, option)?;
         let distribution = match (name, &self.arguments[..]) {
+            ("horseshoe", []) if self.learned.is_none() => Distribution::Horseshoe(self.horseshoe().ok_or(usage)?),
+            _ if !self.settings.is_empty() => return Err(usage),
+            _ if self.learned.is_some() => self.with_learned_scale(name)?,
             ("flat", []) => Distribution::Flat,
             ("normal", [loc, scale]) => Distribution::Normal { loc: loc.clone(), scale: scale.clone() },
             ("cauchy", [loc, scale]) => Distribution::Cauchy { loc: loc.clone(), scale: scale.clone() },
@@ -72,10 +82,37 @@ impl PriorCall {
         Ok(Prior { distribution, per: self.per, per_sigma: self.per_sigma })
     }
 
+    fn horseshoe(&self) -> Option<Horseshoe> {
+        let given = |name: &str| self.settings.iter().find(|(key, _)| key == name).map(|(_, value)| *value);
+        let values @ [global_scale, nonzero, slab_scale, slab_df] = HORSESHOE_SETTINGS.map(given);
+        (values.iter().flatten().count() == self.settings.len()).then_some(Horseshoe {
+            global_scale,
+            nonzero,
+            slab_scale,
+            slab_df,
+        })
+    }
+
+    fn with_learned_scale(&self, name: &str) -> Result<Distribution> {
+        let shaped = match (name, &self.arguments[..]) {
+            ("normal", [loc]) => Some((Shape::Normal, loc)),
+            ("cauchy", [loc]) => Some((Shape::StudentT(1.0), loc)),
+            ("laplace", [loc]) => Some((Shape::Laplace, loc)),
+            ("student_t", [df, loc]) if df.len() == 1 => Some((Shape::StudentT(df[0]), loc)),
+            _ => None,
+        };
+        let ((shape, loc), scale) = shaped.zip(self.learned.as_ref()).ok_or_else(|| {
+            let rule = "only the last argument of a normal, Student-t, Cauchy or Laplace can itself be a prior";
+            Error::Model(format!("cannot use the prior {}: {rule}", quote(&self.to_string())))
+        })?;
+        Ok(Distribution::Learned { shape, loc: loc.clone(), scale: scale.scale_prior("scale")? })
+    }
+
     /// As a prior on σ or on a dispersion. Errors say that it was given for `option`.
     pub fn scale_prior(&self, option: &str) -> Result<ScalePrior> {
         let (name, usage) = self.find(SCALE_PRIORS, option)?;
-        let is_plain = self.per.is_none() && !self.per_sigma && self.arguments.iter().all(|values| values.len() == 1);
+        let is_plain = *self == Self::new(&self.name, self.arguments.clone())
+            && self.arguments.iter().all(|values| values.len() == 1);
         Ok(match (name, &self.arguments.concat()[..]) {
             _ if !is_plain => return Err(usage),
             ("known", &[value]) => ScalePrior::Known(value),
@@ -108,7 +145,23 @@ impl PriorCall {
 
 impl From<Prior> for PriorCall {
     fn from(Prior { distribution, per, per_sigma }: Prior) -> Self {
+        let mut call = Self { per, per_sigma, ..Self::default() };
         let (name, arguments) = match distribution {
+            Distribution::Horseshoe(Horseshoe { global_scale, nonzero, slab_scale, slab_df }) => {
+                let settings = HORSESHOE_SETTINGS.into_iter().zip([global_scale, nonzero, slab_scale, slab_df]);
+                call.settings = settings.filter_map(|(name, value)| Some((name.into(), value?))).collect();
+                ("horseshoe", Vec::new())
+            }
+            Distribution::Learned { shape, loc, scale } => {
+                call.learned = Some(Box::new(scale.into()));
+                match shape {
+                    Shape::Flat => ("flat", vec![loc]),
+                    Shape::Normal => ("normal", vec![loc]),
+                    Shape::StudentT(df) => ("student_t", vec![vec![df], loc]),
+                    Shape::Laplace => ("laplace", vec![loc]),
+                    Shape::NormalLaplace(_) => ("normal_laplace", vec![loc]),
+                }
+            }
             Distribution::Flat => ("flat", Vec::new()),
             Distribution::Normal { loc, scale } => ("normal", vec![loc, scale]),
             Distribution::MultivariateNormal { mean, cov } => ("multivariate_normal", [vec![mean], cov].concat()),
@@ -119,7 +172,7 @@ impl From<Prior> for PriorCall {
                 ("normal_laplace", vec![loc, normal_scale, laplace_scale])
             }
         };
-        Self { per, per_sigma, ..Self::new(name, arguments) }
+        Self { name: name.into(), arguments, ..call }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Priors as text: `2`, `flat`, `cauchy(0, 2.5)`, `normal([0, 1], 2, per=sd, per_sigma=true)`.
+//! Priors as text: `2`, `flat`, `cauchy(0, 2.5)`, `normal([0, 1], 2, per=sd, per_sigma=true)`,
+//! `laplace(0, half_cauchy(1))`, `horseshoe(nonzero=5)`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -31,13 +32,17 @@ impl FromStr for PriorCall {
         let inside = rest.strip_suffix(')').ok_or_else(|| unreadable("it must end with `)`".into()))?;
         let mut call = Self::new(name.trim(), Vec::new());
         for argument in items(inside) {
+            if call.learned.is_some() && !argument.contains('=') {
+                return Err(unreadable("a learned scale comes last".into()));
+            }
             match argument.split_once('=').map(|(key, value)| (key.trim(), value.trim().trim_matches(['"', '\'']))) {
                 Some(("per", word)) => call.per = Some(Per::from_word(word)?),
                 Some(("per_sigma", word)) => {
                     let flag = word.to_lowercase().parse();
                     call.per_sigma = flag.map_err(|_| unreadable("`per_sigma` is true or false".into()))?;
                 }
-                Some(_) => return Err(unreadable("only `per` and `per_sigma` are given by name".into())),
+                Some((key, word)) => call.settings.push((key.into(), number(word)?)),
+                None if argument.matches('(').count() == 1 => call.learned = Some(Box::new(argument.parse()?)),
                 None => {
                     let is_matrix = listed(argument).first().is_some_and(|first| first.starts_with('['));
                     for row in if is_matrix { listed(argument) } else { vec![argument] } {
@@ -55,11 +60,11 @@ fn listed(text: &str) -> Vec<&str> {
     text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).map_or_else(|| vec![text], items)
 }
 
-/// Splits at the commas outside square brackets.
+/// Splits at the commas outside brackets.
 fn items(text: &str) -> Vec<&str> {
     let mut depth = 0;
     let is_separator = |character: char| {
-        depth += i64::from(character == '[') - i64::from(character == ']');
+        depth += i64::from(matches!(character, '[' | '(')) - i64::from(matches!(character, ']' | ')'));
         character == ',' && depth == 0
     };
     if text.trim().is_empty() { Vec::new() } else { text.split(is_separator).map(str::trim).collect() }
@@ -67,7 +72,7 @@ fn items(text: &str) -> Vec<&str> {
 
 impl PriorCall {
     /// As text, with each number as `show` spells it.
-    pub(crate) fn spelled(&self, show: impl Fn(f64) -> String) -> String {
+    pub(crate) fn spelled(&self, show: fn(f64) -> String) -> String {
         let list = |values: &Vec<f64>| match values[..] {
             [value] => show(value),
             _ => format!("[{}]", Vec::from_iter(values.iter().map(|&value| show(value))).join(", ")),
@@ -81,6 +86,8 @@ impl PriorCall {
             }
             _ => {}
         }
+        parts.extend(self.learned.as_ref().map(|scale| scale.spelled(show)));
+        parts.extend(self.settings.iter().map(|(name, value)| format!("{name}={}", show(*value))));
         parts.extend(self.per.map(|per| format!("per={}", per.word())));
         parts.extend(self.per_sigma.then(|| "per_sigma=true".into()));
         format!("{}({})", self.name, parts.join(", "))

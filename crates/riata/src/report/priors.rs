@@ -1,6 +1,6 @@
 //! The priors behind a result.
 
-use riata_core::{Distribution, Marginal, Names, Prior, PriorsInUse, Shape};
+use riata_core::{Distribution, Horseshoe, Hyperprior, Marginal, Names, Prior, PriorsInUse, Shape};
 
 use super::{Field, Grid, names_of, not_shown, number};
 use crate::PriorCall;
@@ -21,15 +21,32 @@ fn call(Marginal { shape, loc, scale, per_sigma }: Marginal) -> PriorCall {
     Prior { per_sigma, ..prior }.into()
 }
 
+fn multiplier(prior: Hyperprior) -> PriorCall {
+    match prior {
+        Hyperprior::Learned(prior) => prior.into(),
+        Hyperprior::Horseshoe { global_scale, slab_scale, slab_df } => {
+            let [global_scale, slab_scale, slab_df] = [global_scale, slab_scale, slab_df].map(Some);
+            Prior::from(Distribution::Horseshoe(Horseshoe { global_scale, nonzero: None, slab_scale, slab_df })).into()
+        }
+    }
+}
+
 /// Each prior as text that can be given back as one.
 pub(crate) fn priors_field<'a>(priors: &'a PriorsInUse, names: &'a Names) -> Field<'a> {
     let text = |call: Option<PriorCall>| call.map_or(Field::Absent, |call| Field::String(call.to_string()));
     let all = |marginals: &[Marginal]| Field::strings(marginals.iter().map(|&prior| call(prior).to_string()));
     Field::lazy(move || {
+        let groups = priors.groups.iter().map(|group| {
+            Field::Map(vec![
+                ("names", Field::columns(names, &group.columns)),
+                ("prior", text(Some(multiplier(group.hyperprior)))),
+            ])
+        });
         Field::Map(vec![
             ("per_sd", all(&priors.per_sd)),
             ("per_unit", all(&priors.per_unit)),
             ("joint", Field::List(priors.joint.iter().map(|columns| Field::columns(names, columns)).collect())),
+            ("learned", Field::List(groups.collect())),
             ("intercept", text(priors.intercept.map(call))),
             ("intercept_at_zero", Field::Flag(priors.intercept_at_zero)),
             ("sigma", text(priors.sigma.map(PriorCall::from))),
@@ -54,6 +71,10 @@ pub(crate) fn priors_table(priors: &PriorsInUse, names: &Names, rows: usize) -> 
     let mut lines = Vec::new();
     lines.extend((!names.is_empty()).then(|| format!("{grid}{}", not_shown(rows, names.len(), "prior", "the first"))));
     lines.extend(priors.joint.iter().map(|columns| format!("Jointly normal: {}", names_of(names, columns, 8))));
+    lines.extend(priors.groups.iter().map(|group| {
+        let (columns, prior) = (names_of(names, &group.columns, 4), short(multiplier(group.hyperprior)));
+        format!("The scales of {columns} are multiplied by learned ones: {prior}")
+    }));
     let place = if priors.intercept_at_zero { "zero" } else { "the column means" };
     lines.extend(priors.intercept.map(|prior| format!("Prior of the intercept at {place}: {}", short(call(prior)))));
     for (name, prior) in [("sigma", priors.sigma), ("dispersion", priors.dispersion)] {

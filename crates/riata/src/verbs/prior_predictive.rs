@@ -111,10 +111,16 @@ impl Portable for PriorPredictive {
 
     fn is_sound(&self) -> bool {
         let columns = self.names.len();
-        let is_joint_known = self.priors.joint.iter().flatten().all(|&column| column < columns);
+        let are_known = self
+            .priors
+            .joint
+            .iter()
+            .chain(self.priors.groups.iter().map(|group| &group.columns))
+            .flatten()
+            .all(|&column| column < columns);
         let lengths = [self.effects.len(), self.is_step.len(), self.priors.per_sd.len()];
         lengths == [columns; 3]
-            && is_joint_known
+            && are_known
             && !self.rows.is_empty()
             && self.responses.len().is_multiple_of(self.rows.len())
     }

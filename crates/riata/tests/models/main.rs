@@ -1,5 +1,6 @@
 //! Models from tables and arrays, against closed forms.
 
+mod priors;
 mod questions;
 mod reports;
 
