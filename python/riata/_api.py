@@ -5,58 +5,74 @@ from riata._cv import Curve, Cv
 from riata._fit import Fit
 from riata._inference import CoefficientTable, HypothesisTest, Influence, Intervals, Profile, RatioTests
 from riata._lars import Lars
+from riata._mode import EquivalentPenalty
 from riata._model import Model
 from riata._native import ConvergenceError, DataError, ModelError, RankWarning, SeparationWarning, Table
 from riata._options import set_threads
 from riata._path import Path
-from riata._mode import EquivalentPenalty
 from riata._prior_predictive import PriorPredictive
-from riata._priors import Cauchy, Exponential, Flat, HalfCauchy, HalfNormal, HalfStudentT, Horseshoe, InverseGamma, Laplace, MultivariateNormal, Normal, NormalLaplace, Prior, ScalePrior, StudentT
+from riata._priors import (
+    Cauchy,
+    Exponential,
+    Flat,
+    HalfCauchy,
+    HalfNormal,
+    HalfStudentT,
+    Horseshoe,
+    InverseGamma,
+    Laplace,
+    MultivariateNormal,
+    Normal,
+    NormalLaplace,
+    Prior,
+    ScalePrior,
+    StudentT,
+)
 from riata._separation import Separation
 from riata._stability import Stability
 from riata._tables import read_csv
 
 __all__ = [
     "Cauchy",
-    "Exponential",
-    "Flat",
-    "HalfCauchy",
-    "HalfNormal",
-    "HalfStudentT",
-    "Horseshoe",
-    "InverseGamma",
-    "Laplace",
-    "MultivariateNormal",
-    "Normal",
-    "NormalLaplace",
-    "Prior",
-    "ScalePrior",
-    "StudentT",
-    "EquivalentPenalty",
-    "PriorPredictive",
     "CoefficientTable",
     "ConvergenceError",
     "Curve",
     "Cv",
     "DataError",
+    "EquivalentPenalty",
     "Explanation",
+    "Exponential",
     "Fit",
+    "Flat",
+    "HalfCauchy",
+    "HalfNormal",
+    "HalfStudentT",
+    "Horseshoe",
     "HypothesisTest",
     "Inflation",
     "Influence",
     "Intervals",
+    "InverseGamma",
+    "Laplace",
     "Lars",
     "Model",
     "ModelError",
+    "MultivariateNormal",
+    "Normal",
+    "NormalLaplace",
     "Path",
+    "Prior",
+    "PriorPredictive",
     "Profile",
     "PruneStep",
     "Pruned",
     "RankWarning",
     "RatioTests",
+    "ScalePrior",
     "Separation",
     "SeparationWarning",
     "Stability",
+    "StudentT",
     "Table",
     "Vif",
     "read_csv",

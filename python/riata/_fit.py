@@ -57,7 +57,9 @@ class Fit(WithDependencies):
     overdispersion = Attribute("For Poisson counts and binomial proportions, Pearson's test of their spread.", as_test)
     firth = Attribute[bool]("Whether the estimates have Firth's correction.")
 
-    priors = Attribute[Mapping[str, Any]]("For a posterior mode, the priors in use. It has `sigma` and `dispersion` too.")
+    priors = Attribute[Mapping[str, Any]](
+        "For a posterior mode, the priors in use. It has `sigma` and `dispersion` too."
+    )
     is_convex = Attribute[bool]("For a posterior mode, whether the problem is convex, so that no higher mode exists.")
 
     def table(self, level: float = 0.95, exponentiate: bool = False) -> CoefficientTable:

@@ -7,11 +7,16 @@ from riata._arrays import Floats
 from riata._fit import Fit
 from riata._priors import Flat, Laplace, Noise, Normal, NormalLaplace, Prior, SlopePriors, priors
 
-_PENALTIES: dict[str, type[Prior]] = {"flat": Flat, "normal": Normal, "laplace": Laplace, "normal_laplace": NormalLaplace}
+_PENALTIES: dict[str, type[Prior]] = {
+    "flat": Flat,
+    "normal": Normal,
+    "laplace": Laplace,
+    "normal_laplace": NormalLaplace,
+}
 
 
 class EquivalentPenalty(NamedTuple):
-    """The first arguments of the `fit` that is a posterior mode."""
+    """The keywords of the `fit` that is a posterior mode."""
 
     alpha: float
     l1_ratio: float

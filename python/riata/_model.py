@@ -11,9 +11,9 @@ from riata._cv import CvVerb
 from riata._fit import FitVerb
 from riata._inference import InferenceVerbs
 from riata._lars import LarsVerb
+from riata._mode import ModeVerbs
 from riata._options import PerRow, per_row
 from riata._path import PathVerb
-from riata._mode import ModeVerbs
 from riata._prior_predictive import PriorPredictiveVerb
 from riata._separation import SeparationVerb
 from riata._stability import StabilityVerb
@@ -23,7 +23,18 @@ Standardize: TypeAlias = bool | Literal["continuous"]
 Coding: TypeAlias = Literal["auto", "treatment", "full"]
 
 
-class Model(FitVerb, PathVerb, CvVerb, LarsVerb, StabilityVerb, InferenceVerbs, ModeVerbs, PriorPredictiveVerb, CollinearityVerbs, SeparationVerb):
+class Model(
+    FitVerb,
+    PathVerb,
+    CvVerb,
+    LarsVerb,
+    StabilityVerb,
+    InferenceVerbs,
+    ModeVerbs,
+    PriorPredictiveVerb,
+    CollinearityVerbs,
+    SeparationVerb,
+):
     """Data and a likelihood, checked once. Each method asks a question and returns an immutable result.
 
     Args:

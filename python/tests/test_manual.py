@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["python", "command-line", "least-squares", "collinearity", "glm", "separation", "lars-and-stability"]
+PAGES = ["python", "command-line", "least-squares", "collinearity", "glm", "separation", "lars-and-stability", "priors"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{page}.md" for page in PAGES)])

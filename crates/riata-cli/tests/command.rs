@@ -222,7 +222,19 @@ fn a_closed_pipe_is_no_error() {
 
 #[test]
 fn help_has_examples() {
-    for verb in ["", "fit", "path", "cv", "lars", "stability", "vif", "prune", "separation"] {
+    for verb in ["", "fit", "path", "cv", "lars", "stability", "vif", "prune", "separation", "mode", "prior-predictive"]
+    {
         assert!(text(&format!("{verb} --help"), "").contains(&format!("Examples:\n  riata {verb}")));
     }
+}
+
+#[test]
+fn priors_go_as_text() {
+    // Each estimate has a variance of 1, as has each prior, so the mode lies halfway between them.
+    let priors = "--prior normal(0,1,per=sd) --prior I(b^1)=normal(2,1,per=unit) --intercept-prior flat --sigma 2";
+    assert_close(&object(&format!("mode - y~a+I(b^1) {priors}"), SQUARE)["coef"], &[1.5, 0.5]);
+    assert_eq!(text("equivalent-prior - y~a+b --alpha 0.5 --sigma 2", SQUARE), "laplace(0, 2)\n");
+    assert_eq!(object("equivalent-penalty - y~a+b --prior laplace(0,2) --sigma 2", SQUARE)["alpha"], json!(0.5));
+    let claims = text("prior-predictive - y~a+b --prior a=normal(0,1) --prior b=normal(0,half_normal(1))", SQUARE);
+    assert!(claims.contains("one step of a changes the mean by -3.92 to 3.92"), "{claims}");
 }
