@@ -21,6 +21,8 @@ pub(super) struct Ascent<'a> {
     pub coordinates: &'a Coordinates<'a>,
     pub noise: Noise<'a>,
     pub null: &'a Null,
+    /// What tolerances are measured against.
+    pub yardstick: &'a Null,
     /// Whether each scale is another likelihood, as a negative binomial's `1/θ` is.
     pub moves_theta: bool,
     pub watch: &'a Watch,
@@ -40,7 +42,7 @@ impl Ascent<'_> {
         loop {
             let data = self.data_at(scale);
             let sample = Sample::whole(&data);
-            let mut solver = Reweighted::new(&sample, self.null, self.watch);
+            let mut solver = Reweighted::new(&sample, self.yardstick, self.watch);
             let (mut point, mut level) = match reached.take() {
                 Some(point) => {
                     let point = solver.evaluate(point.intercept, point.coef);
@@ -60,7 +62,8 @@ impl Ascent<'_> {
                         optimality <= Accuracy::FIT.optimality && is_settled,
                         Convergence,
                         "the search for the mode reached an optimality of {optimality:.1e}, short of {:e}; use a \
-                         narrower prior, or drop columns that nearly repeat others",
+                         narrower prior, centre columns whose means dwarf their spread, or drop those that nearly \
+                         repeat others",
                         Accuracy::FIT.optimality
                     );
                     let (intercept, coef) = self.coordinates.restore(&point);
@@ -76,7 +79,9 @@ impl Ascent<'_> {
                 // A round that changes nothing would be repeated for ever.
                 let is_stuck = round > 0 && is_settled && point.coef == before.coef;
                 round = if is_stuck { MOST_ROUNDS } else { round + 1 };
-                level = self.noise.best(&sample, &point, level.scale, self.watch)?;
+                // The gain is measured from the scale that the coefficients were solved for.
+                let solved_for = if self.moves_theta { scale } else { level.scale };
+                level = self.noise.best(&sample, &point, solved_for, self.watch)?;
                 trail.push(before);
                 if self.moves_theta && (level.scale / scale).ln().abs() > 1e-7 && level.gain > 0.0 {
                     (reached, scale) = (Some(point), level.scale);
@@ -85,7 +90,7 @@ impl Ascent<'_> {
                 if let [first, second] = &trail[..] {
                     if let Some((intercept, coef)) = extrapolated([first, second, &point]).filter(|_| round > 2) {
                         let trial = solver.evaluate(intercept, coef);
-                        let there = self.noise.best(&sample, &trial, level.scale, self.watch)?;
+                        let there = self.noise.best(&sample, &trial, solved_for, self.watch)?;
                         if there.log_posterior > level.log_posterior {
                             (point, level) = (trial, there);
                         } else {

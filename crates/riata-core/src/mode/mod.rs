@@ -66,7 +66,11 @@ impl Mode {
         let (null, coordinates) = (Null::of(&Sample::whole(data), watch)?, Coordinates::new(data, priors));
         let noise = Noise::new(data, priors, &coordinates.marginals, &null);
         let moves_theta = data.family() == Family::NegativeBinomial(None) && priors.scale.known().is_none();
-        let ascent = Ascent { coordinates: &coordinates, noise, null: &null, moves_theta, watch };
+        // A constant response leaves nothing to measure against but the misfit at the priors' centres.
+        let is_constant = null.loss <= if data.family().is_quadratic() { 0.0 } else { 1e-14 };
+        let at_centres = is_constant.then(|| Null::of(&Sample::whole(&coordinates.data), watch)).transpose()?;
+        let yardstick = at_centres.as_ref().unwrap_or(&null);
+        let ascent = Ascent { coordinates: &coordinates, noise, null: &null, yardstick, moves_theta, watch };
         let (mode, height) = ascent.run(false)?;
         if !ascent.may_be_trapped(mode.scale) {
             return Ok(mode);

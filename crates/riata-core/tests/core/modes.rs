@@ -184,6 +184,18 @@ fn wide_and_sparse_problems_reach_their_peaks() {
 }
 
 #[test]
+fn a_response_with_too_little_spread_still_has_its_mode() {
+    let mut problem = Problem { columns: vec![[-1.0, -1.0, 1.0, 1.0].repeat(10)], y: vec![3.0; 40] };
+    // The data say 0 with a precision of 40, and the prior says 1 with a precision of 1.
+    assert_close(&problem.model().mode(&known(Prior::normal(1.0, 1.0), 1.0)).unwrap().coef, &[1.0 / 41.0], 1e-7);
+    problem.y = [2.0, 3.0, 4.0, 5.0].repeat(10);
+    let mode = |family| problem.model_with(Layout::ColumnMajor, with_family(family)).mode(&Priors::default()).unwrap();
+    let counts = mode(Family::NegativeBinomial(None));
+    assert_close(&counts.coef, &mode(Family::Poisson).coef, 1e-6);
+    assert!(counts.mode.unwrap().dispersion.unwrap() < 1e-6);
+}
+
+#[test]
 fn a_narrow_cauchy_does_not_trap_a_clear_effect() {
     // The estimate is 8 with a standard error of 1: the peak near zero is e^-32 times the prior there, and far lower.
     let problem = Problem { columns: vec![vec![-1.0, -1.0, 1.0, 1.0]], y: vec![-8.0, -8.0, 8.0, 8.0] };
