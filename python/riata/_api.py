@@ -2,6 +2,7 @@
 
 from riata._collinearity import Explanation, Inflation, Pruned, PruneStep, Vif
 from riata._cv import Curve, Cv
+from riata._evidence import Evidence, Shrinkage
 from riata._fit import Fit
 from riata._inference import CoefficientTable, HypothesisTest, Influence, Intervals, Profile, RatioTests
 from riata._lars import Lars
@@ -10,6 +11,7 @@ from riata._model import Model
 from riata._native import ConvergenceError, DataError, ModelError, RankWarning, SeparationWarning, Table
 from riata._options import set_threads
 from riata._path import Path
+from riata._posterior import ImportanceCheck, Loo, Posterior, PosteriorTable
 from riata._prior_predictive import PriorPredictive
 from riata._priors import (
     Cauchy,
@@ -40,6 +42,7 @@ __all__ = [
     "Cv",
     "DataError",
     "EquivalentPenalty",
+    "Evidence",
     "Explanation",
     "Exponential",
     "Fit",
@@ -49,18 +52,22 @@ __all__ = [
     "HalfStudentT",
     "Horseshoe",
     "HypothesisTest",
+    "ImportanceCheck",
     "Inflation",
     "Influence",
     "Intervals",
     "InverseGamma",
     "Laplace",
     "Lars",
+    "Loo",
     "Model",
     "ModelError",
     "MultivariateNormal",
     "Normal",
     "NormalLaplace",
     "Path",
+    "Posterior",
+    "PosteriorTable",
     "Prior",
     "PriorPredictive",
     "Profile",
@@ -71,6 +78,7 @@ __all__ = [
     "ScalePrior",
     "Separation",
     "SeparationWarning",
+    "Shrinkage",
     "Stability",
     "StudentT",
     "Table",

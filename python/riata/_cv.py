@@ -85,7 +85,7 @@ class CvVerb:
             self._model,
             numbers(l1_ratio, "l1_ratio"),
             None if alphas is None else numbers(alphas, "alphas"),
-            _folds(folds),
+            given_folds(folds),
             groups if groups is None or isinstance(groups, str) else column(groups, "`groups`"),
             loss,
             whole_number(seed, "seed"),
@@ -94,7 +94,7 @@ class CvVerb:
         return Cv(answer)
 
 
-def _folds(folds: Any) -> int | str | Column | list[tuple[_Rows, _Rows]]:
+def given_folds(folds: Any) -> int | str | Column | list[tuple[_Rows, _Rows]]:
     if isinstance(folds, str):
         return folds
     if isinstance(folds, Number):

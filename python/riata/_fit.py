@@ -8,7 +8,7 @@ from riata._arrays import Floats, design, is_instance
 from riata._collinearity import Inflation, WithDependencies
 from riata._inference import CoefficientTable, Intervals, as_test, as_tests
 from riata._options import ByColumn, PerRow, per_column, per_row
-from riata._result import Attribute, records
+from riata._result import Attribute, Result, records
 from riata._separation import Separation
 from riata._tables import header, is_table, table
 
@@ -82,7 +82,7 @@ class Fit(WithDependencies):
             scale: The mean response, or the linear predictor.
             unseen: What a level that the fit never saw gives: an error, NaN, or the reference level's prediction.
         """
-        return _native.predict(self._answer, self._rows(new), per_row(offset, "offset"), scale, unseen)
+        return _native.predict(self._answer, new_rows(self, new), per_row(offset, "offset"), scale, unseen)
 
     def confidence(
         self,
@@ -94,7 +94,7 @@ class Fit(WithDependencies):
         unseen: Literal["error", "nan", "baseline"] = "error",
     ) -> Intervals:
         """Confidence intervals for what `predict` gives, with the same arguments."""
-        rows = self._rows(new)
+        rows = new_rows(self, new)
         return Intervals(_native.confidence(self._answer, rows, level, per_row(offset, "offset"), scale, unseen))
 
     def predictive(
@@ -108,11 +108,13 @@ class Fit(WithDependencies):
     ) -> Intervals:
         """Prediction intervals for new Gaussian observations, of weight one unless `weights` says otherwise."""
         given = per_row(weights, "weights"), per_row(offset, "offset")
-        return Intervals(_native.predictive(self._answer, self._rows(new), level, *given, unseen))
+        return Intervals(_native.predictive(self._answer, new_rows(self, new), level, *given, unseen))
 
-    def _rows(self, new: Any) -> _native.Table | _native.Design:
-        is_unnamed = self.formula is None and is_instance(new, "pandas", "DataFrame") and header(new) is None
-        return table(new) if is_table(new) and not is_unnamed else design(new, "the new data")
+
+def new_rows(result: Result, new: Any) -> _native.Table | _native.Design:
+    """Rows for a result to predict, as the engine takes them."""
+    is_unnamed = result.formula is None and is_instance(new, "pandas", "DataFrame") and header(new) is None
+    return table(new) if is_table(new) and not is_unnamed else design(new, "the new data")
 
 
 class FitVerb:

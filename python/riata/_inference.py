@@ -61,7 +61,7 @@ class Intervals(Tabular):
 
     level = Attribute[float]("The chance that an interval covers.")
     mean = Attribute[Floats]("The prediction.")
-    sd = Attribute[Floats]("The standard error of the linear predictor, together with the noise for a new observation.")
+    sd = Attribute[Floats]("The standard error of the linear predictor, or the deviation of a new observation.")
     lower = Attribute[Floats]("The lower end of the interval.")
     upper = Attribute[Floats]("The upper end.")
 

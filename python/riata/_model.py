@@ -8,12 +8,14 @@ from riata import _native
 from riata._arrays import design
 from riata._collinearity import CollinearityVerbs
 from riata._cv import CvVerb
+from riata._evidence import EvidenceVerb
 from riata._fit import FitVerb
 from riata._inference import InferenceVerbs
 from riata._lars import LarsVerb
 from riata._mode import ModeVerbs
 from riata._options import PerRow, per_row
 from riata._path import PathVerb
+from riata._posterior import PosteriorVerb
 from riata._prior_predictive import PriorPredictiveVerb
 from riata._separation import SeparationVerb
 from riata._stability import StabilityVerb
@@ -30,6 +32,8 @@ class Model(
     LarsVerb,
     StabilityVerb,
     InferenceVerbs,
+    PosteriorVerb,
+    EvidenceVerb,
     ModeVerbs,
     PriorPredictiveVerb,
     CollinearityVerbs,

@@ -44,13 +44,19 @@ impl Answer {
         value(py, field.ok_or_else(lacking)?.1)
     }
 
-    fn summary(&self, rows: usize) -> String {
-        self.0.summary(rows)
+    fn summary(&self, py: Python<'_>, rows: usize) -> PyResult<String> {
+        text(py, || self.0.summary(rows))
     }
 
-    fn to_json(&self) -> String {
-        self.0.to_json()
+    fn to_json(&self, py: Python<'_>) -> PyResult<String> {
+        text(py, || self.0.to_json())
     }
+}
+
+/// Text may take long to make, and Ctrl-C leaves it with a part missing.
+fn text(py: Python<'_>, write: impl FnOnce() -> String + Send) -> PyResult<String> {
+    let text = py.detach(write);
+    PyErr::take(py).map_or(Ok(text), Err)
 }
 
 fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> {
@@ -83,7 +89,7 @@ fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> 
     }
 }
 
-fn read_only<T: Element>(py: Python<'_>, values: Vec<T>) -> Bound<'_, PyArray1<T>> {
+pub fn read_only<T: Element>(py: Python<'_>, values: Vec<T>) -> Bound<'_, PyArray1<T>> {
     let array = values.into_pyarray(py);
     array.readwrite().make_nonwriteable();
     array

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use riata::{
-    CoefficientTable, Fit, Influence, Intervals, Portable, PriorPredictive, Profile, RatioTests, Separation, Vif,
+    CoefficientTable, Evidence, Fit, Influence, Intervals, Loo, Portable, PosteriorTable, PriorPredictive, Profile,
+    RatioTests, Separation, Vif,
 };
 
 use crate::answer::Answer;
@@ -34,8 +35,11 @@ const fn codec<T: Portable>() -> Codec {
 const CODECS: &[Codec] = &[
     codec::<Fit>(),
     codec::<CoefficientTable>(),
+    codec::<Evidence>(),
     codec::<Influence>(),
     codec::<Intervals>(),
+    codec::<Loo>(),
+    codec::<PosteriorTable>(),
     codec::<PriorPredictive>(),
     codec::<Profile>(),
     codec::<RatioTests>(),

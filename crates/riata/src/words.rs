@@ -1,6 +1,6 @@
 //! The words that users write for options, shared by the command line and Python.
 
-use riata_core::{Error, LarsMethod, Loss, Result, Robust, Scale, Solver, Standardize};
+use riata_core::{Error, LarsMethod, Loss, Method, Result, Robust, Scale, Solver, Standardize};
 
 use crate::CodingRule;
 use crate::wording::{list, quote};
@@ -49,6 +49,11 @@ impl Word for Loss {
         ("auc", Self::Auc),
         ("error", Self::Error),
     ];
+}
+
+impl Word for Method {
+    const OPTION: &str = "method";
+    const WORDS: &[(&str, Self)] = &[("auto", Self::Auto), ("exact", Self::Exact), ("laplace", Self::Laplace)];
 }
 
 impl Word for Robust {

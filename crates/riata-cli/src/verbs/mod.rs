@@ -2,10 +2,12 @@
 
 mod cv;
 mod equivalent_prior;
+mod evidence;
 mod fit;
 mod lars;
 mod mode;
 mod path;
+mod posterior;
 mod prior_predictive;
 mod prune;
 mod separation;
@@ -27,6 +29,10 @@ pub enum Verb {
     Lars(lars::Arguments),
     /// Count how often each column is selected on half of the rows
     Stability(stability::Arguments),
+    /// The Bayesian answer: exact for a gaussian response, or by Laplace's approximation
+    Posterior(posterior::Arguments),
+    /// Choose a normal prior's scale by the evidence, beside the cross-validated ridge penalty
+    Evidence(evidence::Arguments),
     /// Find the posterior mode under some priors
     Mode(mode::Arguments),
     /// Show what priors claim about effects and responses
@@ -51,6 +57,8 @@ impl Verb {
             Self::Cv(arguments) => Box::new(arguments.answer()?),
             Self::Lars(arguments) => Box::new(arguments.answer()?),
             Self::Stability(arguments) => Box::new(arguments.answer()?),
+            Self::Posterior(arguments) => Box::new(arguments.answer()?),
+            Self::Evidence(arguments) => Box::new(arguments.answer()?),
             Self::Mode(arguments) => Box::new(arguments.answer()?),
             Self::PriorPredictive(arguments) => Box::new(arguments.answer()?),
             Self::EquivalentPrior(arguments) => Box::new(arguments.answer()?),

@@ -8,7 +8,7 @@
 //! ```
 
 use faer::Mat;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::grid::{self, REACH};
 use super::root::{Root, Units};
@@ -35,7 +35,7 @@ impl Default for EvidenceSettings {
 }
 
 /// One strength of ridge regression, as a penalty and as a prior.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shrinkage {
     /// The penalty, with `l1_ratio` 0.
     pub alpha: f64,
@@ -50,7 +50,7 @@ pub struct Shrinkage {
 }
 
 /// The shrinkage that the evidence chooses, beside the one that cross-validation does.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     /// Where the evidence is greatest. `alpha` is infinite if that is with no slopes, and zero if it is with no noise.
     pub best: Shrinkage,

@@ -153,7 +153,7 @@ impl Summary {
             scale,
             priors,
             log_evidence: is_proper.then_some(log_evidence),
-            source: Source::Exact(self, noise),
+            source: Source::Exact(self.into(), noise),
         })
     }
 }

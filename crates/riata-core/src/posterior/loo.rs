@@ -6,7 +6,7 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::exact::Noise;
 use super::grid::{self, Grid};
@@ -23,7 +23,7 @@ const ROUNDING: f64 = 1e-10;
 const NEGLIGIBLE: f64 = -20.0;
 
 /// How well each observation is predicted from all the others.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Loo {
     /// The sum of the log predictive densities. Larger is better.
     pub elpd: f64,

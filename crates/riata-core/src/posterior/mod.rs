@@ -126,7 +126,7 @@ struct Found {
 
 /// What each method keeps for its own later questions.
 enum Source {
-    Exact(Summary, Noise),
+    Exact(Box<Summary>, Noise),
     Laplace(likelihood::Likelihood),
 }
 
@@ -275,8 +275,8 @@ impl Posterior {
     }
 
     /// This posterior, with an observer that hears of progress and can stop its computations.
-    pub fn observed(&self, observer: Arc<dyn Observer>) -> Self {
-        Self { observer: Some(observer), ..self.clone() }
+    pub fn observed(self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 
     fn watched(&self, model: &Model) -> Model {

@@ -1,7 +1,7 @@
 //! Each parameter's marginal posterior, and the coefficients' covariance.
 
 use faer::Mat;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::mixture::Functionals;
 use super::scale::ScalePosterior;
@@ -12,7 +12,7 @@ use crate::threads::{self, Watch, pieces};
 use crate::{Family, Reference, Result};
 
 /// Columns of equal length: `Intercept` if there is one, the slopes, and `sigma` or `dispersion` if that is unknown.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PosteriorTable {
     /// The parameters.
     pub names: Vec<String>,

@@ -11,6 +11,8 @@ use statrs::distribution::{Continuous, ContinuousCDF, Normal, StudentsT};
 use crate::support::{LAYOUTS, Layout, Problem, Random, assert_close, deviation, dot, invert, mean};
 
 type Matrix = Vec<Vec<f64>>;
+/// A value of σ, its probability, and the mean and covariance given it.
+type Node = (f64, f64, Vec<f64>, Matrix);
 
 fn square(size: usize, entry: impl Fn(usize, usize) -> f64) -> Matrix {
     (0..size).map(|i| (0..size).map(|j| entry(i, j)).collect()).collect()
@@ -172,8 +174,8 @@ impl Mixed {
         (0..self.problem.rows()).collect()
     }
 
-    /// The log evidence, and on a fine grid each σ with its probability, mean and covariance.
-    fn brute_force(&self, rows: &[usize]) -> (f64, Vec<(f64, f64, Vec<f64>, Matrix)>) {
+    /// The log evidence, and a fine grid.
+    fn brute_force(&self, rows: &[usize]) -> (f64, Vec<Node>) {
         let Problem { columns, y } = self.problem.taking(rows);
         let (columns, size) = ([vec![vec![1.0; y.len()]], columns].concat(), self.per_sigma.len() + 1);
         let b0: Vec<f64> = (0..size).map(|j| if j == 0 { 2.0 } else { 0.1 }).collect();

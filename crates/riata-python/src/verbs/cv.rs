@@ -17,11 +17,25 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 type Rows<'py> = Bound<'py, PyArray1<usize>>;
 
 #[derive(FromPyObject)]
-enum GivenFolds<'py> {
+pub enum GivenFolds<'py> {
     Count(usize),
     Word(String),
     Labels(Bound<'py, Column>),
     Splits(Vec<(Rows<'py>, Rows<'py>)>),
+}
+
+impl GivenFolds<'_> {
+    pub fn build(self) -> PyResult<Folds> {
+        Ok(match self {
+            Self::Count(count) => Folds::Count(count),
+            Self::Word(word) => Folds::from_word(&word),
+            Self::Labels(labels) => Folds::Labels(Labelling::Values(labels.get().0.clone())),
+            Self::Splits(pairs) => {
+                let pairs = pairs.iter().map(|(train, test)| Ok((train.to_vec()?, test.to_vec()?)));
+                Folds::Splits(pairs.collect::<PyResult<_>>()?)
+            }
+        })
+    }
 }
 
 #[derive(FromPyObject)]
@@ -43,15 +57,7 @@ fn cv(
     seed: u64,
     columns: PerColumn,
 ) -> PyResult<Answer> {
-    let folds = match folds {
-        GivenFolds::Count(count) => Folds::Count(count),
-        GivenFolds::Word(word) => Folds::from_word(&word),
-        GivenFolds::Labels(labels) => Folds::Labels(Labelling::Values(labels.get().0.clone())),
-        GivenFolds::Splits(pairs) => {
-            let pairs = pairs.iter().map(|(train, test)| Ok((train.to_vec()?, test.to_vec()?)));
-            Folds::Splits(pairs.collect::<PyResult<_>>()?)
-        }
-    };
+    let folds = folds.build()?;
     let groups = groups.map(|groups| match groups {
         GivenGroups::Column(name) => Labelling::Column(name),
         GivenGroups::Labels(labels) => Labelling::Values(labels.get().0.clone()),

@@ -6,6 +6,7 @@ mod fit;
 mod inference;
 mod lars;
 mod path;
+mod posterior;
 mod priors;
 mod separation;
 mod stability;
@@ -20,6 +21,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         inference::register,
         lars::register,
         path::register,
+        posterior::register,
         priors::register,
         separation::register,
         stability::register,

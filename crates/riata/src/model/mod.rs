@@ -56,6 +56,7 @@ pub struct Model {
     /// The full coding, if it differs. It is built when first needed, and shares the other's buffers.
     penalised: Option<Arc<OnceLock<Coded>>>,
     coding: CodingRule,
+    roles: Roles,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -95,6 +96,7 @@ impl Model {
             unpenalised: Coded { core, origin },
             penalised: has_two.then(Arc::default),
             coding: options.coding,
+            roles: options.roles.clone(),
             observer: None,
         })
     }
@@ -129,7 +131,15 @@ impl Model {
             core: riata_core::Model::new(design, response.clone(), settings)?,
             origin: Origin::of_arrays(event.as_deref()),
         };
-        Ok(Self { frame: None, response, unpenalised: coded, penalised: None, coding: options.coding, observer: None })
+        Ok(Self {
+            frame: None,
+            response,
+            unpenalised: coded,
+            penalised: None,
+            coding: options.coding,
+            roles: options.roles.clone(),
+            observer: None,
+        })
     }
 
     /// This model, with an observer that hears of progress and can stop its computations.
@@ -195,6 +205,16 @@ impl Model {
         let (settings, event) = (self.unpenalised.core.settings().clone(), self.origin().event());
         let core = riata_core::Model::new(frame.design(coding)?, self.response.clone(), settings)?;
         Ok(Coded { core, origin: Origin::of_table(formula, frame, coding, event) })
+    }
+
+    /// The weights, frequency and offset, as they were given.
+    pub(crate) fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    /// A posterior whose later computations this model's observer hears of too.
+    pub(crate) fn watching(&self, posterior: riata_core::Posterior) -> riata_core::Posterior {
+        self.observer.clone().into_iter().fold(posterior, riata_core::Posterior::observed)
     }
 
     fn watched(&self, Coded { core, origin }: &Coded) -> Coded {

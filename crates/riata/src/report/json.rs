@@ -1,14 +1,12 @@
 //! Fields as JSON.
 
-use serde::ser::Error;
 use serde::{Serialize, Serializer};
 
 use super::Field;
 use crate::wording::is_unprintable;
 
 pub(super) fn text(field: &Field<'_>) -> String {
-    let json =
-        serde_json::to_string(field).expect("every key is a string, and only values too large for JSON can fail");
+    let json = serde_json::to_string(field).expect("every key is a string");
     if !json.contains(is_unprintable) {
         return json;
     }
@@ -40,7 +38,7 @@ impl Serialize for Field<'_> {
             Self::Map(entries) => serializer.collect_map(entries.iter().map(|(name, value)| (name, value))),
             Self::Answer(answer) => Field::Map(answer.attributes()).serialize(serializer),
             Self::Lazy { is_in_json: false, .. } => serializer.serialize_none(),
-            Self::Lazy { compute, .. } => compute().map_err(S::Error::custom)?.serialize(serializer),
+            Self::Lazy { compute, .. } => compute().ok().serialize(serializer),
         }
     }
 }

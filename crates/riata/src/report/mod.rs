@@ -103,7 +103,7 @@ pub enum Field<'a> {
     Lazy {
         /// Makes the value.
         compute: Box<dyn Fn() -> Result<Field<'a>> + 'a>,
-        /// Whether JSON has it. A very large matrix is `null` there.
+        /// Whether JSON has it. A very large value is `null` there, as is one that cannot be computed.
         is_in_json: bool,
     },
 }
@@ -114,8 +114,12 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn lazy_matrix(shape: [usize; 2], values: impl Fn() -> Result<Vec<f64>> + 'a) -> Self {
-        let is_in_json = shape[0].saturating_mul(shape[1]) <= LARGEST_IN_JSON;
-        Self::Lazy { compute: Box::new(move || Ok(Self::Matrix(values()?, shape))), is_in_json }
+        Self::fallible(shape[0].saturating_mul(shape[1]), move || Ok(Self::Matrix(values()?, shape)))
+    }
+
+    /// A value of about `size` numbers.
+    pub(crate) fn fallible(size: usize, compute: impl Fn() -> Result<Self> + 'a) -> Self {
+        Self::Lazy { compute: Box::new(compute), is_in_json: size <= LARGEST_IN_JSON }
     }
 
     pub(crate) fn strings(texts: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -2,14 +2,13 @@
 
 use std::ops::Deref;
 
-use riata_core::{Error, Interval, Result};
+use riata_core::{Interval, Result};
 use serde::{Deserialize, Serialize};
 
 use super::predict::blanked;
 use crate::formula::{Encoded, PerRow};
-use crate::model::{array_of, numbers};
 use crate::report::{self, Answer, Estimates, Field, Grid, Portable, Subject};
-use crate::{Fit, NewRows, PredictOptions, Scale};
+use crate::{Fit, NewRows, PredictOptions};
 
 /// An interval for each new row, with NaN where a table's row has a missing input.
 ///
@@ -29,7 +28,7 @@ impl Fit {
         level: f64,
         options: &PredictOptions,
     ) -> Result<Intervals> {
-        self.cover(&self.encode(new.into(), options)?, Interval::Confidence(options.scale), level)
+        self.cover(&self.encoder().encode(new.into(), options)?, Interval::Confidence(options.scale), level)
     }
 
     /// Prediction intervals for new Gaussian observations, which have these prior `weights` or else weight one.
@@ -40,29 +39,21 @@ impl Fit {
         weights: Option<&PerRow>,
         options: &PredictOptions,
     ) -> Result<Intervals> {
-        if options.scale == Scale::Link {
-            return Err(Error::Model("a new observation is on the response's scale; leave `scale` out".into()));
-        }
-        let new = new.into();
-        let mut encoded = self.encode(new, options)?;
-        let weights = match (new, weights) {
-            (NewRows::Table(table), Some(PerRow::Column(name))) => {
-                let mut weights = numbers(table, name)?;
-                for (weight, missing) in weights.iter_mut().zip(&mut encoded.missing).filter(|pair| pair.0.is_nan()) {
-                    (*weight, *missing) = (1.0, true);
-                }
-                Some(weights.into())
-            }
-            _ => array_of("weights", weights)?,
-        };
+        let (encoded, weights) = self.encoder().encode_weighted(new.into(), weights, options)?;
         self.cover(&encoded, Interval::Prediction(weights.as_deref()), level)
     }
 
     fn cover(&self, new: &Encoded, kind: Interval<'_>, level: f64) -> Result<Intervals> {
-        let riata_core::Intervals { mean, sd, lower, upper } =
-            self.intervals(&new.design, new.offset.as_deref(), kind, level)?;
-        let [mean, sd, lower, upper] = [mean, sd, lower, upper].map(|values| blanked(values, &new.missing));
-        Ok(Intervals { core: riata_core::Intervals { mean, sd, lower, upper }, level, subject: self.subject() })
+        let intervals = self.intervals(&new.design, new.offset.as_deref(), kind, level)?;
+        Ok(Intervals::new(intervals, &new.missing, level, self.subject()))
+    }
+}
+
+impl Intervals {
+    pub(super) fn new(core: riata_core::Intervals, missing: &[bool], level: f64, subject: Subject) -> Self {
+        let [mean, sd, lower, upper] =
+            [core.mean, core.sd, core.lower, core.upper].map(|values| blanked(values, missing));
+        Self { core: riata_core::Intervals { mean, sd, lower, upper }, level, subject }
     }
 }
 

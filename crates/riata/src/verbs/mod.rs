@@ -2,13 +2,17 @@
 
 mod cv;
 mod equivalent_prior;
+mod evidence;
 mod fit;
 mod inference;
 mod influence;
 mod intervals;
 mod lars;
+mod loo;
 mod mode;
 mod path;
+mod posterior;
+mod posterior_table;
 mod predict;
 mod prior_predictive;
 mod profile;
@@ -17,14 +21,19 @@ mod ratio_tests;
 mod separation;
 mod stability;
 mod table;
+mod update;
 mod vif;
 
 pub use cv::{Cv, CvOptions};
+pub use evidence::{Evidence, EvidenceOptions};
 pub use fit::{Fit, FitOptions};
 pub use influence::Influence;
 pub use intervals::Intervals;
 pub use lars::Lars;
+pub use loo::Loo;
 pub use path::{Path, PathOptions};
+pub use posterior::{Posterior, PosteriorOptions};
+pub use posterior_table::PosteriorTable;
 pub use predict::{NewRows, PredictOptions};
 pub use prior_predictive::PriorPredictive;
 pub use profile::Profile;

@@ -1,0 +1,48 @@
+//! `riata posterior`
+
+use clap::Args;
+use riata::{Method, Posterior, PosteriorOptions, Result};
+
+use crate::arguments::{ModelArguments, word};
+use crate::priors::PriorArguments;
+
+const EXAMPLES: &str = "\
+Examples:
+  riata posterior houses.csv 'price ~ area + town' --loo
+  riata posterior houses.csv 'price ~ area + town' --prior area='normal(2, 0.5)' --sigma 'half_cauchy(30)'
+  riata posterior houses.csv 'garden ~ area + town' --family binomial --method laplace";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// How to compute it; auto is never an approximation
+    #[arg(long, value_name = "NAME", default_value = "auto", value_parser = word::<Method>())]
+    method: Method,
+    /// The probability of each interval
+    #[arg(long, value_name = "NUMBER", default_value_t = 0.95, allow_hyphen_values = true)]
+    level: f64,
+    /// Add leave-one-out cross-validation
+    #[arg(long)]
+    loo: bool,
+    /// The number of chains of draws that --json prints
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    chains: usize,
+    /// The draws in each chain
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    draws: usize,
+    /// Seeds the draws
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    priors: PriorArguments,
+    #[command(flatten)]
+    model: ModelArguments,
+}
+
+impl Arguments {
+    pub fn answer(self) -> Result<Posterior> {
+        let Self { method, level, loo, chains, draws, seed, priors, model } = self;
+        let options = PosteriorOptions { priors: priors.build()?, method, chains, draws, seed };
+        model.build()?.posterior(&options)?.showing(level, loo)
+    }
+}

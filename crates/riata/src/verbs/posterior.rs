@@ -1,0 +1,198 @@
+//! The posterior, exact or approximate.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use riata_core::{ImportanceCheck, Method, PosteriorSettings, Result};
+
+use super::predict::{Encoder, blanked};
+use crate::formula::{Encoded, PerRow};
+use crate::report::{self, Answer, Field, Subject};
+use crate::{Intervals, Loo, Model, NewRows, Origin, PredictOptions, PriorOptions, Word};
+
+/// The options of [`Model::posterior`].
+#[derive(Clone, Debug)]
+pub struct PosteriorOptions {
+    /// Whatever is left out gets a default.
+    pub priors: PriorOptions,
+    /// How to compute it.
+    pub method: Method,
+    /// The number of chains into which draws are arranged.
+    pub chains: usize,
+    /// The draws in each.
+    pub draws: usize,
+    /// Seeds the draws.
+    pub seed: u64,
+}
+
+impl Default for PosteriorOptions {
+    fn default() -> Self {
+        let PosteriorSettings { method, chains, draws, seed, .. } = PosteriorSettings::default();
+        Self { priors: PriorOptions::default(), method, chains, draws, seed }
+    }
+}
+
+/// What is believed after seeing the data. It shares its model's data.
+///
+/// It dereferences to the core's [`Posterior`](riata_core::Posterior), for `coef`, `cov`, `draws` and the rest.
+#[derive(Clone, Debug)]
+pub struct Posterior {
+    pub(super) core: riata_core::Posterior,
+    /// The model of the first rows.
+    pub(super) model: Model,
+    /// The rows of updates that had a missing value.
+    pub(super) left_out: usize,
+    /// What the summary and the fields show.
+    pub(super) level: f64,
+    pub(super) loo: Option<Loo>,
+    /// Chains, and draws in each.
+    shape: [usize; 2],
+}
+
+impl Model {
+    /// The posterior. A method that cannot give it, or an improper posterior, is an error that names what would work.
+    pub fn posterior(&self, options: &PosteriorOptions) -> Result<Posterior> {
+        let (&PosteriorOptions { method, chains, draws, seed, .. }, coded) = (options, self.coded(false)?);
+        let priors = options.priors.resolve(coded.core.design())?;
+        let core = self.watching(coded.core.posterior(&PosteriorSettings { priors, method, chains, draws, seed })?);
+        Ok(Posterior { core, model: self.clone(), left_out: 0, level: 0.95, loo: None, shape: [chains, draws] })
+    }
+}
+
+impl Posterior {
+    /// The formula, and the rows left out.
+    pub fn origin(&self) -> &Origin {
+        self.model.origin()
+    }
+
+    /// This posterior, with intervals at `level` in its summary and fields, and with [`Posterior::loo`] there if `loo`.
+    pub fn showing(&self, level: f64, loo: bool) -> Result<Self> {
+        self.table(level)?;
+        Ok(Self { level, loo: loo.then(|| self.loo()).transpose()?, ..self.clone() })
+    }
+
+    /// The posterior mean for each new row, in order, with NaN where a table's row has a missing input.
+    pub fn predict<'a>(&self, new: impl Into<NewRows<'a>>, options: &PredictOptions) -> Result<Vec<f64>> {
+        let Encoded { design, offset, missing } = self.encoder().encode(new.into(), options)?;
+        Ok(blanked(self.core.predict(&design, offset.as_deref(), options.scale)?, &missing))
+    }
+
+    /// The distribution of a new observation at each row. It has these prior `weights`, which for a binomial are its
+    /// trials, or else weight one.
+    pub fn predictive<'a>(
+        &self,
+        new: impl Into<NewRows<'a>>,
+        level: f64,
+        weights: Option<&PerRow>,
+        options: &PredictOptions,
+    ) -> Result<Intervals> {
+        let (new, weights) = self.encoder().encode_weighted(new.into(), weights, options)?;
+        let intervals = self.core.predictive(&new.design, new.offset.as_deref(), weights.as_deref(), level)?;
+        Ok(Intervals::new(intervals, &new.missing, level, self.subject()))
+    }
+
+    pub(super) fn encoder(&self) -> Encoder<'_> {
+        Encoder { origin: self.origin(), names: &self.names, has_offset: self.has_offset }
+    }
+
+    pub(super) fn subject(&self) -> Subject {
+        Subject {
+            origin: self.origin().clone(),
+            family: self.family,
+            rows: self.observations,
+            columns: self.coef.len(),
+        }
+    }
+
+    fn draws_field(&self) -> Result<Field<'_>> {
+        let (drawn, [chains, draws], columns) = (self.draws()?, self.shape, self.coef.len());
+        let of_chain = |chain: usize| {
+            Field::Matrix(drawn.coef[chain * draws * columns..][..draws * columns].to_vec(), [draws, columns])
+        };
+        let mut parts = vec![("coef", Field::List((0..chains).map(of_chain).collect()))];
+        let scalars = [("intercept", Some(drawn.intercept)), ("sigma", drawn.sigma), ("dispersion", drawn.dispersion)];
+        parts.extend(scalars.into_iter().filter_map(|(name, values)| Some((name, Field::Matrix(values?, self.shape)))));
+        Ok(Field::Map(parts))
+    }
+
+    /// The sentences that follow the table.
+    fn findings(&self) -> Vec<String> {
+        let mut findings =
+            Vec::from_iter(self.missing_moments().map(|reason| format!("Some moments do not exist: {reason}.")));
+        findings.push(match self.log_evidence {
+            Some(evidence) => format!("Log evidence {evidence:.3}."),
+            None => "With a flat prior there is no evidence.".into(),
+        });
+        findings.extend(self.loo.as_ref().map(Loo::sentence));
+        findings.extend(match self.check() {
+            Ok(None) => None,
+            Ok(Some(check)) => {
+                Some(check.warning().map_or_else(|| reassurance(check), |warning| format!("Warning: {warning}.")))
+            }
+            Err(error) => Some(format!("The approximation could not be checked: {error}.")),
+        });
+        findings
+    }
+}
+
+fn reassurance(ImportanceCheck { pareto_k, efficiency, .. }: ImportanceCheck) -> String {
+    let percent = 100.0 * efficiency;
+    format!(
+        "By importance sampling the approximation can be trusted: Pareto k {pareto_k:.2}, efficiency {percent:.0}%."
+    )
+}
+
+fn check_field<'a>(check: ImportanceCheck) -> Field<'a> {
+    Field::Map(vec![
+        ("pareto_k", Field::Number(check.pareto_k)),
+        ("efficiency", Field::Number(check.efficiency)),
+        ("trusted", Field::Flag(check.trusted)),
+    ])
+}
+
+impl Deref for Posterior {
+    type Target = riata_core::Posterior;
+
+    fn deref(&self) -> &Self::Target {
+        &self.core
+    }
+}
+
+impl Answer for Posterior {
+    fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
+        let size = usize::from(self.has_intercept) + self.coef.len();
+        let drawn = self.shape[0].saturating_mul(self.shape[1]).saturating_mul(size + 1);
+        let mut fields = report::origin_fields(self.origin(), self.family);
+        fields.extend([
+            ("method", Field::Text(self.method.word())),
+            ("observations", Field::Number(self.observations)),
+            ("names", Field::Names(&self.names)),
+            ("coef", Field::Numbers(&self.coef)),
+            ("intercept", Field::Number(self.intercept)),
+            ("sigma", Field::optional(self.sigma)),
+            ("dispersion", Field::optional(self.dispersion)),
+            ("log_evidence", Field::optional(self.log_evidence)),
+            ("missing_moments", self.missing_moments().map_or(Field::Absent, Field::String)),
+            ("priors", report::priors_field(&self.priors, &self.names)),
+            ("check", Field::fallible(1, || Ok(self.check()?.map_or(Field::Absent, check_field)))),
+            ("table", Field::fallible(size, || Ok(Field::Answer(Arc::new(self.table(self.level)?))))),
+            ("cov", Field::lazy_matrix([size, size], || self.cov())),
+            ("draws", Field::fallible(drawn, || self.draws_field())),
+        ]);
+        fields.extend(self.loo.iter().map(|loo| ("loo", Field::Answer(Arc::new(loo.clone())))));
+        fields
+    }
+
+    fn summary(&self, rows: usize) -> String {
+        let title =
+            if self.method == Method::Exact { "Exact posterior" } else { "Laplace approximation to the posterior" };
+        let mut heading = self.subject().heading(title);
+        if self.left_out > 0 {
+            heading += &format!("\nUpdates left out {} with missing values", report::count(self.left_out, "row"));
+        }
+        let table =
+            self.table(self.level).map_or_else(|error| format!("No table: {error}."), |table| table.summary(rows));
+        let findings: Vec<String> = self.findings().iter().map(|sentence| report::paragraph(sentence)).collect();
+        [heading, table, findings.join("\n"), report::priors_table(&self.priors, &self.names, rows)].join("\n\n")
+    }
+}

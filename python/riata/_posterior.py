@@ -1,0 +1,176 @@
+"""Posteriors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from riata import _native
+from riata._arrays import Floats, as_array, flat, floats
+from riata._fit import new_rows
+from riata._inference import Intervals
+from riata._options import PerRow, per_row, whole_number
+from riata._priors import Noise, Prior, SlopePriors, priors
+from riata._result import Attribute, Result, Tabular
+
+
+@dataclass(frozen=True)
+class ImportanceCheck:
+    """How near a Laplace approximation is, from the ratios of the true posterior to it at 2,000 of its draws.
+
+    Attributes:
+        pareto_k: The shape of the ratios' tail: good under 0.5, and bad over 0.7.
+        efficiency: Their effective sample size as a share of the draws; 1 if the approximation is exact.
+        trusted: Whether `pareto_k` is at most 0.7 and `efficiency` at least 0.3, or else `efficiency` is over 0.98.
+    """
+
+    pareto_k: float
+    efficiency: float
+    trusted: bool
+
+
+class PosteriorTable(Tabular):
+    """A row for the intercept, each slope, and `sigma` or `dispersion` if that is unknown."""
+
+    _columns = ("names", "mean", "sd", "lower", "median", "upper")
+
+    level = Attribute[float]("The probability of each interval.")
+    names = Attribute[tuple[str, ...]]("The parameters.")
+    mean = Attribute[Floats]("NaN if it does not exist.")
+    sd = Attribute[Floats]("NaN if it does not exist.")
+    lower = Attribute[Floats]("The lower end of the central credible interval.")
+    median = Attribute[Floats]("The median, which always exists.")
+    upper = Attribute[Floats]("The upper end.")
+
+
+class Loo(Result):
+    """How well each observation is predicted from all the others."""
+
+    elpd = Attribute[float]("The sum of the log predictive densities. Larger is better.")
+    se = Attribute[float]("Its standard error.")
+    pointwise = Attribute[Floats]("The log predictive density of each row as given; NaN in rows left out.")
+
+
+class Posterior(Result):
+    """What is believed after seeing the data, in the data's own units. It shares its model's data.
+
+    Everything but `draws` and `check` comes from formulas or quadrature, and has no Monte Carlo error.
+    """
+
+    method = Attribute[str]('`"exact"` or `"laplace"`.')
+    names = Attribute[tuple[str, ...]]("The columns.")
+    coef = Attribute[Floats]("Each slope's mean, or NaN if it has none. For a Laplace approximation, the mode.")
+    intercept = Attribute[float]("The same for the intercept; zero if the model has none.")
+    sigma = Attribute[float | None]("A Gaussian model's noise, or its mean.")
+    dispersion = Attribute[float | None]("The same for a gamma's dispersion, or a negative binomial's `1 / theta`.")
+    cov = Attribute[Floats]("The coefficients' covariance matrix, with the intercept first if there is one.")
+    observations = Attribute[float]("The number of rows used, with their repeats.")
+    priors = Attribute[Mapping[str, Any]]("The priors in use, with their defaults.")
+    log_evidence = Attribute[float | None]("The log density of the responses beforehand; None if a prior is flat.")
+    missing_moments = Attribute[str | None]("Which moments do not exist and why, if some do not.")
+    check = Attribute(
+        "For a Laplace approximation, whether it can be trusted. It is computed when first read.",
+        lambda check: ImportanceCheck(**check) if check else None,
+    )
+
+    @cached_property
+    def draws(self) -> Mapping[str, Floats]:
+        """Independent draws of `"intercept"`, `"coef"` and any `"sigma"` or `"dispersion"`, by chain and then draw."""
+        return MappingProxyType(_native.posterior_draws(self._answer))
+
+    def table(self, level: float = 0.95) -> PosteriorTable:
+        """Each parameter's mean, standard deviation, median and central interval."""
+        return PosteriorTable(_native.posterior_table(self._answer, level))
+
+    def predict(
+        self,
+        new: Any,
+        *,
+        offset: PerRow = None,
+        scale: Literal["response", "link"] = "response",
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Floats:
+        """The posterior mean of each new row's mean response, or linear predictor. The arguments are `Fit.predict`'s."""
+        return _native.posterior_predict(self._answer, new_rows(self, new), per_row(offset, "offset"), scale, unseen)
+
+    def predictive(
+        self,
+        new: Any,
+        level: float = 0.95,
+        *,
+        weights: PerRow = None,
+        offset: PerRow = None,
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Intervals:
+        """The mean, standard deviation and central interval of a new observation at each row.
+
+        It has weight one, which for a binomial is one trial, unless `weights` says otherwise.
+        """
+        given = per_row(weights, "weights"), per_row(offset, "offset")
+        return Intervals(_native.posterior_predictive(self._answer, new_rows(self, new), level, *given, unseen))
+
+    def loo(self) -> Loo:
+        """Exact leave-one-out cross-validation of an exact posterior, with the priors held as they are."""
+        return Loo(_native.posterior_loo(self._answer))
+
+    def update(
+        self,
+        new: Any,
+        y: ArrayLike | None = None,
+        *,
+        weights: PerRow = None,
+        frequency: PerRow = None,
+        offset: PerRow = None,
+    ) -> "Posterior":
+        """The exact posterior after more rows, at the cost of those rows alone.
+
+        It is that of all rows at once under the priors in `priors`. Defaults and priors per standard deviation keep
+        the numbers that the first rows gave them, and factors keep their levels.
+
+        Args:
+            new: A table with the formula's columns, its response among them, or a matrix with the columns of `names`.
+            y: The responses, unless a formula takes them from the table.
+            weights: The new rows' weights; by default the column that the model took them from, if any, or else one.
+            frequency: The same for their repeats.
+            offset: The new rows' offset. A model that had one needs it, unless the table supplies it.
+        """
+        response = None if y is None else floats(flat(as_array(y, "`y`"), "`y`"), "`y`")
+        roles = per_row(weights, "weights"), per_row(frequency, "frequency"), per_row(offset, "offset")
+        return Posterior(_native.posterior_update(self._answer, new_rows(self, new), response, *roles))
+
+
+class PosteriorVerb:
+    """Gives `Model` its `posterior`."""
+
+    _model: _native.Model
+
+    def posterior(
+        self,
+        prior: SlopePriors = None,
+        *,
+        intercept_prior: Prior | None = None,
+        sigma: Noise = None,
+        dispersion: Noise = None,
+        method: Literal["auto", "exact", "laplace"] = "auto",
+        chains: int = 4,
+        draws: int = 1000,
+        seed: int = 0,
+    ) -> Posterior:
+        """The posterior. A method that cannot give it, or an improper one, is a `ModelError` that says what would work.
+
+        `prior`, `intercept_prior`, `sigma` and `dispersion` are as for `mode`.
+
+        Args:
+            method: `"exact"` for a Gaussian response with normal or flat priors, `"laplace"` for a normal approximation
+                at the mode, or `"auto"`, which is never an approximation.
+            chains: The number of chains into which draws are arranged.
+            draws: The draws in each. They are made when first read.
+            seed: Seeds the draws.
+        """
+        run = whole_number(chains, "chains"), whole_number(draws, "draws"), whole_number(seed, "seed")
+        return Posterior(
+            _native.posterior(self._model, priors(prior, intercept_prior, sigma, dispersion), method, *run)
+        )
