@@ -11,7 +11,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["python", "command-line", "least-squares", "collinearity", "glm", "separation", "lars-and-stability", "priors"]
+PAGES = [
+    "python",
+    "command-line",
+    "least-squares",
+    "collinearity",
+    "glm",
+    "separation",
+    "lars-and-stability",
+    "priors",
+    "posteriors",
+]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{page}.md" for page in PAGES)])
