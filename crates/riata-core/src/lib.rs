@@ -53,13 +53,14 @@ pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
 pub use polya_gamma::polya_gamma;
 pub use posterior::{
-    Draws, Evidence, EvidenceSettings, ImportanceCheck, Loo, Method, Posterior, PosteriorSettings, PosteriorTable,
-    Shrinkage,
+    Comparison, Diagnostics, Draws, Evidence, EvidenceSettings, ImportanceCheck, Loo, Method, Posterior,
+    PosteriorSettings, PosteriorTable, Shrinkage, compare,
 };
 pub use prior::{
     Distribution, EquivalentPenalty, Marginal, Per, Prior, PriorPredictive, PriorPredictiveSettings, Priors,
     PriorsInUse, ScalePrior, Shape,
 };
 pub use prior::{Group, Horseshoe, Hyperprior};
+pub use sampling::Mixing;
 pub use select::{Curve, Cv, CvSettings, Folds, Loss, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

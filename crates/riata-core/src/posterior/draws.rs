@@ -1,11 +1,13 @@
-//! Independent draws from a posterior.
+//! Draws from a posterior.
 
 use faer::Mat;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::{Found, Posterior};
-use crate::sampling::{Random, Run};
+use super::sampled::Kept;
+use super::{Form, Found, Posterior};
+use crate::sampling::{Chain, Random, Run};
+use crate::threads::{Watch, pieces};
 use crate::{Family, Result, kernels, linalg, threads};
 
 /// Draws that share a random stream and a matrix product.
@@ -26,6 +28,8 @@ pub struct Draws {
     pub sigma: Option<Vec<f64>>,
     /// For a gamma or negative binomial model.
     pub dispersion: Option<Vec<f64>>,
+    /// Each scale that the priors learn, by name.
+    pub learned: Vec<(String, Vec<f64>)>,
 }
 
 /// Draws in the solvers' units.
@@ -84,38 +88,51 @@ impl Found {
     }
 }
 
+impl Found {
+    /// Independent draws, kept as a sampler's would be.
+    fn kept(&self, family: Family, run: &Run, watch: &Watch) -> Result<Kept> {
+        let (total, columns) = (run.chains * run.draws, self.mixture.units.columns());
+        watch.expect(total);
+        let batches = threads::map(self.work_of_draws(run), pieces(0..total, BATCH).enumerate(), |(index, draws)| {
+            watch.advance(draws.len())?;
+            let batch = self.batch(run.stream(index), draws.len());
+            let mut kept = Chain::new(&Run { draws: draws.len(), ..*run }, columns, 0);
+            for (draw, &scale) in batch.scales.iter().enumerate() {
+                let (slopes, intercept) = batch.coefficients.col_as_slice(draw).split_at(columns);
+                kept.push(slopes, kernels::sum(intercept), scale, &[]);
+            }
+            Ok(kept)
+        });
+        Ok(Kept::new(self.mixture.units.clone(), family, batches.into_iter().collect::<Result<_>>()?))
+    }
+
+    fn work_of_draws(&self, run: &Run) -> usize {
+        run.chains * run.draws * (self.mixture.centre.len() + 8) * (16 + self.mixture.average.len() / 8)
+    }
+}
+
 impl Posterior {
-    /// Independent draws, made anew on each call and the same each time.
+    /// A sampler's draws; for other methods independent ones, made anew on each call and the same each time.
     pub fn draws(&self) -> Result<Draws> {
-        let (run @ Run { chains, draws, .. }, columns) = (self.run, self.coef.len());
-        run.check_size(columns)?;
-        let total = chains * draws;
-        let (family, work) = (self.family, total * (columns + 8) * (16 + self.found.mixture.average.len() / 8));
-        self.compute(work, move |found, watch| {
-            let (mut intercept, mut scales, mut coef) =
-                (vec![0.0; total], vec![0.0; total], vec![0.0; total * columns]);
-            let slopes = coef.chunks_mut((BATCH * columns).max(1)).chain(std::iter::repeat_with(Default::default));
-            let tasks = intercept.chunks_mut(BATCH).zip(scales.chunks_mut(BATCH)).zip(slopes).enumerate();
-            watch.expect(total);
-            let outcomes = threads::map(work, tasks, |(index, ((intercept, scales), slopes))| {
-                watch.check()?;
-                let mut batch = found.batch(run.stream(index), scales.len());
-                scales.copy_from_slice(&batch.scales);
-                for (draw, intercept) in intercept.iter_mut().enumerate() {
-                    let drawn = batch.coefficients.col_as_slice_mut(draw);
-                    found.mixture.units.restore(drawn);
-                    slopes[draw * columns..][..columns].copy_from_slice(&drawn[..columns]);
-                    *intercept = drawn.get(columns).copied().unwrap_or(0.0);
-                }
-                watch.advance(scales.len())
-            });
-            outcomes.into_iter().collect::<Result<()>>()?;
-            let (sigma, dispersion) = match family {
-                Family::Gaussian => (Some(scales), None),
-                Family::Gamma | Family::NegativeBinomial(_) => (None, Some(scales)),
-                Family::Binomial(_) | Family::Poisson => (None, None),
-            };
-            Ok(Draws { chains, draws, intercept, coef, sigma, dispersion })
-        })
+        let (run, learned) = (self.run, self.diagnostics().map(|diagnostics| diagnostics.names.clone()));
+        self.with_draws(0, move |kept, _| Ok(kept.draws(&run, &learned.unwrap_or_default())))
+    }
+
+    /// Answers a question of the draws that takes about `work` multiply-adds.
+    pub(super) fn with_draws<T: Send + 'static>(
+        &self,
+        work: usize,
+        question: impl FnOnce(&Kept, &Watch) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (run, family) = (self.run, self.family);
+        run.check_size(self.coef.len())?;
+        match &self.form {
+            Form::Sampled(sampled) => self.compute(sampled, work, |sampled, watch| question(&sampled.kept, watch)),
+            Form::Formulas(found) => {
+                self.compute(found, work.saturating_add(found.work_of_draws(&run)), move |found, watch| {
+                    question(&found.kept(family, &run, watch)?, watch)
+                })
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::draws::BATCH;
 use super::grid::log_sum;
 use super::likelihood::{Likelihood, family_at};
 use super::scale::ScalePosterior;
-use super::{Found, Posterior, Source, pareto};
+use super::{Form, Found, Method, Posterior, Source, pareto};
 use crate::design::Rows;
 use crate::family::RowTerms;
 use crate::model::Data;
@@ -17,8 +17,6 @@ use crate::threads::{self, Watch, pieces};
 use crate::{Result, kernels, linalg};
 
 const BATCHES: usize = 16;
-/// Above this `k` the true posterior has tails that the draws miss.
-const LARGEST_K: f64 = 0.7;
 /// Under this efficiency the approximation is in the wrong place, or of the wrong shape.
 const LEAST_EFFICIENCY: f64 = 0.3;
 /// Over this efficiency the ratios are so nearly equal that the shape of their tail says nothing.
@@ -53,8 +51,8 @@ impl ImportanceCheck {
 impl Posterior {
     /// For a Laplace approximation, how near it is. The first call evaluates the likelihood at 2,000 draws.
     pub fn check(&self) -> Result<Option<ImportanceCheck>> {
-        if matches!(self.found.source, Source::Laplace(_)) && self.check.get().is_none() {
-            let (found, run) = (self.found.clone(), self.run);
+        if let (Form::Formulas(found), Method::Laplace, None) = (&self.form, self.method, self.check.get()) {
+            let (found, run) = (found.clone(), self.run);
             let check = self
                 .watched(&self.models[0])
                 .answer(BATCHES * BATCH, move |data, watch| check(&found, data, run, watch))?;
@@ -71,8 +69,9 @@ fn check(found: &Found, data: &Data, run: Run, watch: &Watch) -> Result<Importan
     let batches = threads::map(work, 0..BATCHES, |index| log_ratios(found, likelihood, data, run.stream(index), watch));
     let ratios = batches.into_iter().collect::<Result<Vec<_>>>()?.concat();
     let [sum, squares] = [1.0, 2.0].map(|power| log_sum(ratios.iter().map(|ratio| power * ratio)));
-    let (pareto_k, efficiency) = (pareto::tail_shape(&ratios), (2.0 * sum - squares).exp() / ratios.len() as f64);
-    let trusted = (pareto_k <= LARGEST_K && efficiency >= LEAST_EFFICIENCY) || efficiency > NEARLY_EXACT;
+    let (pareto_k, efficiency) =
+        (pareto::smooth(&mut ratios.clone(), 1.0), (2.0 * sum - squares).exp() / ratios.len() as f64);
+    let trusted = (pareto_k <= pareto::LARGEST_K && efficiency >= LEAST_EFFICIENCY) || efficiency > NEARLY_EXACT;
     Ok(ImportanceCheck { pareto_k, efficiency, trusted })
 }
 

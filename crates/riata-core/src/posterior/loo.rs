@@ -1,26 +1,10 @@
-//! Exact leave-one-out prediction, with no refitting.
-//!
-//! Given σ, a row with residual `e` and leverage `h` is predicted by the others as `N(y − e/(1 − h), σ²/(w·(1 − h)))`.
-//! Over σ, `1/p(yᵢ | others)` is the posterior mean of `1/p(yᵢ | others, σ)` (Gelfand, Dey and Chang 1992).
-
-use std::f64::consts::TAU;
-use std::ops::Range;
+//! How well each observation is predicted from all the others.
 
 use serde::{Deserialize, Serialize};
 
-use super::exact::Noise;
-use super::grid::{self, Grid};
-use super::mixture::squared;
-use super::{Found, Posterior, Source};
+use super::{Form, Method, Posterior, exact_loo, pareto};
 use crate::error::ensure;
-use crate::model::Data;
-use crate::threads::{self, Watch, pieces};
-use crate::{Error, Result, kernels, linalg};
-
-/// A leverage this near one is one.
-const ROUNDING: f64 = 1e-10;
-/// The posterior's grid serves a row if its end nodes hold less than this log share of the row's integral.
-const NEGLIGIBLE: f64 = -20.0;
+use crate::{Family, Result};
 
 /// How well each observation is predicted from all the others.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,102 +15,72 @@ pub struct Loo {
     pub se: f64,
     /// The log predictive density of each row, or of one of its repeats; NaN for a row of weight zero.
     pub pointwise: Vec<f64>,
+    /// For a sampled posterior, the shape of the tail of each row's importance weights.
+    pub pareto_k: Option<Vec<f64>>,
+    /// The largest `k` at which that many draws give a reliable estimate.
+    pub largest_reliable_k: f64,
+    /// Each row's response and repeats.
+    #[serde(skip)]
+    pub(super) observed: Vec<(f64, f64)>,
+    #[serde(skip)]
+    pub(super) is_discrete: bool,
 }
 
 impl Posterior {
-    /// Leave-one-out cross-validation of an exact posterior, with the priors held as they are. It takes one pass over
-    /// the rows.
+    /// Leave-one-out cross-validation without refitting, with the priors held as they are: by formula for an exact
+    /// posterior, and by Pareto-smoothed importance sampling for a sampled one.
     pub fn loo(&self) -> Result<Loo> {
-        self.require_exact("`loo`")?;
-        let (mut pointwise, mut repeats) = (Vec::new(), Vec::new());
+        ensure!(
+            self.method != Method::Laplace,
+            Model,
+            "`loo` needs an exact posterior or a sampled one, and this is a Laplace approximation; use `method` \"auto\""
+        );
+        let (mut pointwise, mut pareto_k, mut observed) = (Vec::new(), None, Vec::new());
+        let count = self.run.chains.saturating_mul(self.run.draws);
         for model in &self.models {
-            let found = self.found.clone();
-            let rows = self.watched(model).answer(100, move |data, watch| of_model(&found, data, watch))?;
-            rows.into_iter().for_each(|(density, count)| {
-                pointwise.push(density);
-                repeats.push(count);
-            });
+            let (form, passes) = (self.form.clone(), self.diagnostics().map_or(100, |_| 100 * count));
+            let (densities, shapes, rows) = self.watched(model).answer(passes, move |data, watch| {
+                let rows = Vec::from_iter((0..data.rows()).map(|row| (data.response[row], data.repeats(row))));
+                Ok(match form {
+                    Form::Formulas(found) => (exact_loo::of_model(&found, data, watch)?, None, rows),
+                    Form::Sampled(sampled) => {
+                        let (densities, shapes) = sampled.loo(data, watch)?.into_iter().unzip();
+                        (densities, Some(shapes), rows)
+                    }
+                })
+            })?;
+            pointwise.extend(densities);
+            observed.extend(rows);
+            pareto_k = shapes;
         }
-        let used = || pointwise.iter().zip(&repeats).filter(|(_, repeats)| **repeats > 0.0);
-        let (elpd, count): (f64, f64) = (used().map(|(density, repeats)| density * repeats).sum(), self.observations);
-        let squares: f64 = used().map(|(density, repeats)| repeats * (density - elpd / count).powi(2)).sum();
-        Ok(Loo { elpd, se: (squares * count / (count - 1.0)).sqrt(), pointwise })
+        let (elpd, se) = total_and_error(&pointwise, &observed);
+        let largest_reliable_k = (1.0 - (count as f64).log10().recip()).clamp(0.0, pareto::LARGEST_K);
+        let is_discrete = !matches!(self.family, Family::Gaussian | Family::Gamma);
+        Ok(Loo { elpd, se, pointwise, pareto_k, largest_reliable_k, observed, is_discrete })
     }
 }
 
-/// Each row's log predictive density and repeats.
-fn of_model(found: &Found, data: &Data, watch: &Watch) -> Result<Vec<(f64, f64)>> {
-    let Source::Exact(_, noise) = &found.source else { unreachable!("the caller requires an exact posterior") };
-    let mut residuals = data.target().to_vec();
-    kernels::add_scaled(&mut residuals, -1.0, &found.mixture.predictor(data.matrix()));
-    watch.expect(data.rows());
-    let work = data.rows() * (data.columns() + 500);
-    let tiles = threads::map(work, pieces(0..data.rows(), found.tile_rows()), |rows| {
-        watch.advance(rows.len())?;
-        of_tile(found, noise, data, rows, &residuals)
-    });
-    Ok(tiles.into_iter().collect::<Result<Vec<_>>>()?.concat())
+impl Loo {
+    /// What to warn of if some rows' estimates cannot be trusted.
+    pub fn warning(&self) -> Option<String> {
+        let (shapes, limit) = (self.pareto_k.as_ref()?, self.largest_reliable_k);
+        let unreliable = || shapes.iter().enumerate().filter(|(_, shape)| **shape > limit);
+        let (position, worst) = unreliable().max_by(|a, b| a.1.total_cmp(b.1))?;
+        Some(format!(
+            "Pareto k is over {limit:.2} in {} of {} rows, and {worst:.2} at position {position} of `pareto_k`. Such a row \
+             sways the posterior too much to be left out by reweighting, so `elpd` is likely too high; check those rows, \
+             or refit without each",
+            unreliable().count(),
+            shapes.len()
+        ))
+    }
 }
 
-fn of_tile(
-    found: &Found,
-    noise: &Noise,
-    data: &Data,
-    rows: Range<usize>,
-    residuals: &[f64],
-) -> Result<Vec<(f64, f64)>> {
-    let (mixture, axes) = (&found.mixture, &found.mixture.axes);
-    // `1 − h` and `e` are their limits as σ falls to zero, plus these terms, so that neither is a small difference.
-    let term = |k: usize, t: f64| if axes.data[k] > 0.0 { axes.variance(k, t) / axes.data[k] } else { 0.0 };
-    let loadings = mixture.of_rows(data.matrix(), rows.clone()).loadings;
-    let slacks =
-        linalg::product(squared(&loadings).as_ref(), mixture.at_nodes(|k, t| axes.prior[k] * term(k, t)).as_ref());
-    let misses = linalg::product(loadings.as_ref(), mixture.at_nodes(|k, t| axes.pull[k] * term(k, t)).as_ref());
-    let of_row = |(i, row): (usize, usize)| {
-        if data.repeats(row) == 0.0 {
-            return Ok((f64::NAN, 0.0));
-        }
-        let weight = data.prior_weight(row) / (mixture.sigma * mixture.sigma);
-        let (mut least_slack, mut most_slack, mut least_miss) = (1.0, 1.0, residuals[row]);
-        for k in axes.seen() {
-            let leverage = weight * loadings[(i, k)].powi(2) / axes.data[k];
-            least_slack -= leverage;
-            most_slack -= if k < axes.unbounded { leverage } else { 0.0 };
-            least_miss += loadings[(i, k)] * (mixture.average[k] - axes.pull[k] / axes.data[k]);
-        }
-        if least_slack.abs() < ROUNDING {
-            (least_slack, least_miss) = (0.0, 0.0);
-        }
-        ensure!(
-            most_slack > ROUNDING && mixture.nodes.tail > 1.0,
-            Model,
-            "without row {row} (counting from 0) the posterior would be improper, or nearly so, and could not predict \
-             it; use proper priors"
-        );
-        let surprise = |t: f64, slack: f64, miss: f64| {
-            let (slack, miss) = (least_slack + weight * slack, least_miss + miss);
-            0.5 * (t * weight * miss * miss / slack - (t * weight * slack / TAU).ln())
-        };
-        let at_node = |node: usize| surprise(mixture.nodes.precisions[node], slacks[(i, node)], misses[(i, node)]);
-        let Some(grid) = &noise.grid else { return Ok((-at_node(0), data.repeats(row))) };
-        let terms: Vec<f64> = grid.nodes.iter().enumerate().map(|(node, (_, share))| share + at_node(node)).collect();
-        let mut total = grid::log_sum(terms.iter().copied());
-        let is_covered = terms[0].max(terms[terms.len() - 1]) < total + NEGLIGIBLE && mixture.nodes.tail > 2.0;
-        if !(is_covered && grid::unevenness(&terms) < 1e-4) {
-            // Without an outlier, σ can lie where the whole posterior has no nodes.
-            let log_density = |x: f64| {
-                let t = (-2.0 * x).exp();
-                let slack = axes.seen().map(|k| loadings[(i, k)].powi(2) * axes.prior[k] * term(k, t)).sum();
-                let miss = axes.seen().map(|k| loadings[(i, k)] * axes.pull[k] * term(k, t)).sum();
-                noise.log_density(x, mixture.sigma, axes, &found.priors) + surprise(t, slack, miss)
-            };
-            let own = Grid::new(&log_density, &grid::peaks(&log_density), 0.0).map_err(|_| {
-                let cause = "without one of the rows the others are fitted exactly, and the posterior is improper";
-                Error::Model(format!("{cause}; give `sigma` a value, or an InverseGamma prior"))
-            })?;
-            total = own.log_integral - grid.log_integral;
-        }
-        Ok((-total, data.repeats(row)))
-    };
-    rows.enumerate().map(of_row).collect()
+/// The sum of a value a row, with its repeats, and the standard error of that.
+pub(super) fn total_and_error(values: &[f64], observed: &[(f64, f64)]) -> (f64, f64) {
+    let used = || values.iter().zip(observed).map(|(value, row)| (value, row.1)).filter(|(_, repeats)| *repeats > 0.0);
+    let total: f64 = used().map(|(value, repeats)| value * repeats).sum();
+    let count: f64 = used().map(|(_, repeats)| repeats).sum();
+    let squares: f64 = used().map(|(value, repeats)| repeats * (value - total / count).powi(2)).sum();
+    (total, (squares * count / (count - 1.0)).sqrt())
 }

@@ -1,11 +1,14 @@
-//! Posteriors: exact for a Gaussian response under normal priors, and by Laplace's approximation for any family.
+//! Posteriors: exact for a Gaussian response under normal priors, and by sampling or Laplace's approximation for any
+//! family.
 //!
-//! Both bring the rows down to a [`root`], solve one Gaussian [`system`], and answer every question from the
-//! [`mixture`] of normals that results.
+//! The exact method and the approximation bring the rows down to a [`root`], solve one Gaussian [`system`], and answer
+//! every question from the [`mixture`] of normals that results. A [`sampled`] posterior answers from its draws.
 
+mod compare;
 mod draws;
 mod evidence;
 mod exact;
+mod exact_loo;
 mod fold;
 mod grid;
 mod hermite;
@@ -13,51 +16,44 @@ mod importance;
 mod laplace;
 mod likelihood;
 mod loo;
+mod method;
 mod mixture;
 mod outcome;
 mod pareto;
 mod predict;
 mod root;
+mod sampled;
 mod scale;
 mod system;
 mod table;
 
 use std::sync::{Arc, OnceLock};
 
+pub use compare::{Comparison, compare};
 pub use draws::Draws;
 pub use evidence::{Evidence, EvidenceSettings, Shrinkage};
 use exact::{Noise, Summary};
 pub use importance::ImportanceCheck;
 pub use loo::Loo;
+pub use method::Method;
 use mixture::Mixture;
 use root::Root;
+pub use sampled::Diagnostics;
+use sampled::Sampled;
 use scale::ScalePosterior;
-use serde::{Deserialize, Serialize};
+
 pub use table::PosteriorTable;
 
 use crate::design::TILE_ROWS;
 use crate::error::ensure;
-use crate::model::Data;
+
 use crate::prior::Resolved;
 use crate::sampling::Run;
 use crate::threads::{self, Observer, Watch};
-use crate::{Error, Family, Model, Names, Priors, PriorsInUse, Result, Shape};
+use crate::{Error, Family, Model, Names, Priors, PriorsInUse, Result};
 
 /// Values in a tile of rows.
 const TILE_VALUES: usize = 1 << 20;
-
-/// How a posterior is computed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// The fastest method that gives the true posterior; never an approximation.
-    #[default]
-    Auto,
-    /// Formulas and quadrature, for a Gaussian response with normal or flat priors.
-    Exact,
-    /// A normal at the mode, for any family and any prior without a kink.
-    Laplace,
-}
 
 /// The settings of [`Model::posterior`].
 #[derive(Clone, Debug)]
@@ -108,14 +104,21 @@ pub struct Posterior {
     /// Whether the model has an offset, which predictions then need too.
     pub has_offset: bool,
     run: Run,
-    found: Arc<Found>,
+    form: Form,
     /// The rows behind it: the model's, and then each update's.
     models: Vec<Model>,
     check: Arc<OnceLock<ImportanceCheck>>,
     observer: Option<Arc<dyn Observer>>,
 }
 
-/// What a method finds.
+/// What a posterior's answers come from.
+#[derive(Clone)]
+enum Form {
+    Formulas(Arc<Found>),
+    Sampled(Arc<Sampled>),
+}
+
+/// What the exact method or the approximation finds.
 struct Found {
     mixture: Mixture,
     scale: ScalePosterior,
@@ -138,7 +141,7 @@ impl Found {
         (TILE_VALUES / self.mixture.centre.len().max(1)).clamp(16, TILE_ROWS)
     }
 
-    fn with_means(self, watch: &Watch) -> Result<(Self, Means)> {
+    fn with_means(self, watch: &Watch) -> Result<(Form, Means)> {
         let mut means = self.mixture.centre.clone();
         self.mixture.units.restore(&mut means);
         means.rotate_right(usize::from(self.mixture.units.has_intercept));
@@ -146,7 +149,7 @@ impl Found {
             let spreads = self.of_coefficients(watch, |_, functionals| self.mixture.spreads(&functionals))?;
             means.iter_mut().zip(spreads).for_each(|(mean, spread)| *mean = spread.mean(*mean));
         }
-        Ok((self, means))
+        Ok((Form::Formulas(self.into()), means))
     }
 }
 
@@ -156,7 +159,10 @@ impl Model {
         let PosteriorSettings { priors, method, chains, draws, seed } = settings.clone();
         ensure!(chains > 0 && draws > 0, Model, "`chains` is {chains} and `draws` is {draws}; each must be at least 1");
         Root::check_size(self.design().rows(), self.design().columns())?;
-        let ((found, means), priors) = self.answer(100, move |data, watch| {
+        let run = Run { chains, draws, seed };
+        let may_sample = !matches!(method, Method::Exact | Method::Laplace);
+        let passes = if may_sample { chains.saturating_mul(draws.saturating_add(1000)) } else { 100 };
+        let ((form, means), priors) = self.answer(passes, move |data, watch| {
             ensure!(
                 data.columns() > 0 || data.settings.intercept,
                 Model,
@@ -164,54 +170,35 @@ impl Model {
             );
             let priors = Resolved::new(data, &priors)?;
             let (in_use, is_proper) = (priors.in_use(data), priors.is_proper(data));
-            let found = if is_exact(method, data, &priors)? {
-                Summary::new(data, watch)?.posterior(priors, data.design.names(), is_proper, watch)?
-            } else {
-                laplace::approximate(data, priors, watch)?
+            let found = match method.checked(data.family(), &priors)? {
+                Method::Exact => Summary::new(data, watch)?.posterior(priors, data.design.names(), is_proper, watch)?,
+                Method::Laplace => laplace::approximate(data, priors, watch)?,
+                sampler => {
+                    let sampled = Sampled::by(sampler, data, &priors, &run, watch)?;
+                    let means = sampled.means();
+                    return Ok(((Form::Sampled(sampled.into()), means), in_use));
+                }
             };
             Ok((found.with_means(watch)?, in_use))
         })?;
-        Ok(Posterior::new(found, means, priors.into(), vec![self.unobserved()], Run { chains, draws, seed }))
+        Ok(Posterior::new(form, means, priors.into(), vec![self.unobserved()], run))
     }
-}
-
-/// Whether the method is the exact one, if it can work at all.
-fn is_exact(method: Method, data: &Data, priors: &Resolved) -> Result<bool> {
-    let is_gaussian = data.family() == Family::Gaussian;
-    ensure!(
-        priors.groups.is_empty(),
-        Model,
-        "neither the exact posterior nor a normal approximation applies to a learned scale or the horseshoe, which is the \
-         default with more columns than rows; give a `prior` with a fixed scale, such as Normal(0, s), where s is the size \
-         of a plausible effect of one deviation. For a gaussian model `evidence` suggests one"
-    );
-    ensure!(
-        priors.all(Shape::is_smooth),
-        Model,
-        "a Laplace prior has a kink, so neither the exact posterior nor a normal approximation applies; use `mode` for \
-         its mode, or a Normal, StudentT or Cauchy prior with `method` \"laplace\""
-    );
-    if method == Method::Laplace || (is_gaussian && priors.is_normal()) {
-        return Ok(method != Method::Laplace);
-    }
-    let obstacle = if is_gaussian {
-        "a prior is Student-t or Cauchy".into()
-    } else {
-        format!("this model is {}", data.family().name())
-    };
-    Err(Error::Model(format!(
-        "an exact posterior needs the gaussian family with Normal or Flat priors, and {obstacle}. An approximation is \
-         never chosen for you: ask for one with method=\"laplace\""
-    )))
 }
 
 impl Posterior {
-    fn new(found: Found, mut means: Means, priors: Arc<PriorsInUse>, models: Vec<Model>, run: Run) -> Self {
-        let (settings, scale) = (models[0].settings(), found.scale.mean_and_sd().0);
+    fn new(form: Form, mut means: Means, priors: Arc<PriorsInUse>, models: Vec<Model>, run: Run) -> Self {
+        let settings = models[0].settings();
         let coef = means.split_off(usize::from(settings.intercept));
-        let (method, observations) = match &found.source {
-            Source::Exact(summary, _) => (Method::Exact, summary.observations),
-            Source::Laplace(likelihood) => (Method::Laplace, likelihood.observations),
+        let (method, observations) = match &form {
+            Form::Formulas(found) => match &found.source {
+                Source::Exact(summary, _) => (Method::Exact, summary.observations),
+                Source::Laplace(likelihood) => (Method::Laplace, likelihood.observations),
+            },
+            Form::Sampled(sampled) => (sampled.method, sampled.observations),
+        };
+        let (scale, log_evidence) = match &form {
+            Form::Formulas(found) => (found.scale.mean_and_sd().0, found.log_evidence),
+            Form::Sampled(sampled) => (sampled.mean_scale(), None),
         };
         Self {
             names: models[0].design().names().clone(),
@@ -221,13 +208,13 @@ impl Posterior {
             dispersion: priors.dispersion.map(|_| scale),
             method,
             priors,
-            log_evidence: found.log_evidence,
+            log_evidence,
             family: settings.family,
             observations,
             has_intercept: settings.intercept,
             has_offset: settings.offset.is_some(),
             run,
-            found: found.into(),
+            form,
             models,
             check: Arc::default(),
             observer: None,
@@ -238,7 +225,10 @@ impl Posterior {
     /// once under the priors in [`Posterior::priors`]: a prior per standard deviation, or a default, keeps the numbers
     /// that the first rows gave it.
     pub fn update(&self, more: &Model) -> Result<Self> {
-        self.require_exact("`update`")?;
+        let (Form::Formulas(old), Method::Exact) = (self.form.clone(), self.method) else {
+            let needs = "`update` needs an exact posterior: the gaussian family with Normal or Flat priors";
+            return Err(Error::Model(format!("{needs}. For any other, build one model of all the rows")));
+        };
         let (given, expected, settings) = (more.design().columns(), self.coef.len(), more.settings());
         ensure!(given == expected, Data, "the new rows have {given} columns but the posterior has {expected}");
         ensure!(
@@ -251,19 +241,27 @@ impl Posterior {
             Data,
             "this posterior has an offset; give `offset` for the new rows too"
         );
-        let (old, names) = (self.found.clone(), self.names.clone());
-        let (found, means) = self.watched(more).answer(100 * (expected + 1), move |data, watch| {
+        let names = self.names.clone();
+        let (form, means) = self.watched(more).answer(100 * (expected + 1), move |data, watch| {
             let Source::Exact(summary, _) = &old.source else { unreachable!("an exact posterior was required") };
             let is_proper = old.log_evidence.is_some();
             summary.with(data, watch)?.posterior(old.priors.clone(), &names, is_proper, watch)?.with_means(watch)
         })?;
         let models = self.models.iter().cloned().chain([more.unobserved()]).collect();
-        Ok(Self::new(found, means, self.priors.clone(), models, self.run))
+        Ok(Self::new(form, means, self.priors.clone(), models, self.run))
     }
 
-    /// Which moments do not exist and why, if some do not.
+    /// For a sampled posterior, whether its chains can be trusted.
+    pub fn diagnostics(&self) -> Option<&Diagnostics> {
+        if let Form::Sampled(sampled) = &self.form { Some(&sampled.diagnostics) } else { None }
+    }
+
+    /// Which moments do not exist, or are not known to, and why.
     pub fn missing_moments(&self) -> Option<String> {
-        let tail = self.found.mixture.nodes.tail;
+        let tail = match &self.form {
+            Form::Formulas(found) => found.mixture.nodes.tail,
+            Form::Sampled(sampled) => return sampled.missing_moments(),
+        };
         let missing = if tail > 1.0 { "variance" } else { "mean or variance" };
         (tail <= 2.0).then(|| {
             format!(
@@ -284,23 +282,14 @@ impl Posterior {
     }
 
     /// Answers a question of about `work` multiply-adds that needs none of the rows.
-    fn compute<T: Send + 'static>(
+    fn compute<S: Send + Sync + 'static, T: Send + 'static>(
         &self,
+        subject: &Arc<S>,
         work: usize,
-        question: impl FnOnce(&Found, &Watch) -> Result<T> + Send + 'static,
+        question: impl FnOnce(&S, &Watch) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let found = self.found.clone();
-        threads::observed(self.observer.as_deref(), work, move |watch| question(&found, watch))
-    }
-
-    fn require_exact(&self, what: &str) -> Result<()> {
-        ensure!(
-            self.method == Method::Exact,
-            Model,
-            "{what} needs an exact posterior: the gaussian family with Normal or Flat priors. This one is a Laplace \
-             approximation"
-        );
-        Ok(())
+        let subject = subject.clone();
+        threads::observed(self.observer.as_deref(), work, move |watch| question(&subject, watch))
     }
 }
 

@@ -4,14 +4,16 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use super::mixture::Functionals;
+use super::sampled::Sampled;
 use super::scale::ScalePosterior;
-use super::{Found, Posterior};
+use super::{Form, Found, Posterior};
 use crate::error::ensure;
 use crate::inference::LARGEST_COVARIANCE;
 use crate::threads::{self, Watch, pieces};
-use crate::{Family, Reference, Result};
+use crate::{Family, Names, Reference, Result};
 
-/// Columns of equal length: `Intercept` if there is one, the slopes, and `sigma` or `dispersion` if that is unknown.
+/// Columns of equal length: `Intercept` if there is one, the slopes, `sigma` or `dispersion` if that is unknown, and any
+/// learned scales, which have quantiles alone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PosteriorTable {
     /// The parameters.
@@ -26,6 +28,12 @@ pub struct PosteriorTable {
     pub median: Vec<f64>,
     /// The upper end.
     pub upper: Vec<f64>,
+}
+
+/// `unknown_scale` is the family, if its σ or dispersion is a parameter.
+pub(super) fn parameter_names(columns: &Names, has_intercept: bool, unknown_scale: Option<Family>) -> Vec<String> {
+    let scale = unknown_scale.map(|family| if family == Family::Gaussian { "sigma" } else { "dispersion" }.into());
+    has_intercept.then(|| "Intercept".into()).into_iter().chain(columns.to_vec()).chain(scale).collect()
 }
 
 impl Found {
@@ -60,8 +68,14 @@ impl Posterior {
     /// Each parameter's mean, standard deviation, median and central interval of probability `level`.
     pub fn table(&self, level: f64) -> Result<PosteriorTable> {
         let critical = Reference::Normal.critical(level)?;
+        let found = match &self.form {
+            Form::Formulas(found) => found,
+            Form::Sampled(sampled) => {
+                return self.compute(sampled, sampled.work(), move |sampled, watch| sampled.table(level, watch));
+            }
+        };
         let scores = [-critical, 0.0, critical];
-        let mut rows = self.compute(self.found.coefficient_work(), move |found, watch| {
+        let mut rows = self.compute(found, found.coefficient_work(), move |found, watch| {
             found.of_coefficients(watch, |centres, functionals| {
                 let figures =
                     found.mixture.spreads(&functionals).into_iter().zip(found.mixture.quantiles(&functionals, scores));
@@ -70,12 +84,11 @@ impl Posterior {
                     .collect()
             })
         })?;
-        let mut names: Vec<String> =
-            self.has_intercept.then(|| "Intercept".into()).into_iter().chain(self.names.to_vec()).collect();
-        if !matches!(self.found.scale, ScalePosterior::Known(_)) {
-            let (mean, sd) = self.found.scale.mean_and_sd();
-            rows.push((mean, sd, scores.map(|score| self.found.scale.quantile(score))));
-            names.push(if self.family == Family::Gaussian { "sigma" } else { "dispersion" }.into());
+        let has_scale = !matches!(found.scale, ScalePosterior::Known(_));
+        let names = parameter_names(&self.names, self.has_intercept, has_scale.then_some(self.family));
+        if has_scale {
+            let (mean, sd) = found.scale.mean_and_sd();
+            rows.push((mean, sd, scores.map(|score| found.scale.quantile(score))));
         }
         let [lower, median, upper] = [0, 1, 2].map(|k| rows.iter().map(|row| row.2[k]).collect());
         let (mean, sd) = rows.iter().map(|row| (row.0, row.1)).unzip();
@@ -85,13 +98,18 @@ impl Posterior {
     /// The covariance matrix, row by row, with the intercept first if there is one. The row and column of a coefficient
     /// with no variance are NaN.
     pub fn cov(&self) -> Result<Vec<f64>> {
-        let (size, first) = (self.found.mixture.centre.len(), usize::from(self.has_intercept));
+        let first = usize::from(self.has_intercept);
+        let size = self.coef.len() + first;
         ensure!(
             size <= LARGEST_COVARIANCE,
             Model,
             "a covariance matrix of {size} coefficients is over the limit of {LARGEST_COVARIANCE}; use `table`"
         );
-        self.compute(self.found.coefficient_work() + size * size * 16, move |found, watch| {
+        let found = match &self.form {
+            Form::Formulas(found) => found,
+            Form::Sampled(sampled) => return self.compute(sampled, sampled.work(), Sampled::cov),
+        };
+        self.compute(found, found.coefficient_work() + size * size * 16, move |found, watch| {
             let spreads = found.of_coefficients(watch, |_, functionals| found.mixture.spreads(&functionals))?;
             let (cov, place) = (found.mixture.covariance(), |index: usize| (index + size - first) % size);
             let entry = |i: usize, j: usize| {

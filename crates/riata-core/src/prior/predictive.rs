@@ -216,7 +216,7 @@ fn predictors(
 }
 
 /// A response with this mean, whose variance is divided by `weight`. `scale` is σ or the dispersion.
-fn simulate(family: Family, mean: f64, weight: f64, scale: f64, random: &mut impl Rng) -> f64 {
+pub(crate) fn simulate(family: Family, mean: f64, weight: f64, scale: f64, random: &mut impl Rng) -> f64 {
     let mixed = match family {
         Family::Gaussian => return mean + scale / weight.sqrt() * Shape::Normal.draw(random),
         Family::Binomial(_) => {

@@ -14,7 +14,7 @@ const REMEDY: &str = "Give them a proper prior, such as Normal(0, 2.5)";
 impl Resolved {
     pub fn check_posterior_is_proper(&self, data: &Data, watch: &Watch) -> Result<()> {
         let flat: Vec<usize> = (0..data.columns()).filter(|&column| self.columns[column].is_flat()).collect();
-        let has_flat_intercept = data.settings.intercept && self.intercept.is_flat();
+
         if self.intercept_shift.is_some() && !flat.is_empty() {
             let through_zero = without_intercept(data, data.design.keeping(&flat))?;
             check_rank(&through_zero, &Vec::from_iter(0..flat.len()), watch)?;
@@ -29,8 +29,19 @@ impl Resolved {
                 outcome => outcome?,
             }
         }
-        let unresisted = flat.len() + usize::from(has_flat_intercept);
         let name = if data.family() == Family::Gaussian { "sigma" } else { "dispersion" };
+        ensure!(
+            self.posterior_scale_order(data) > 0.0,
+            Model,
+            "the posterior is improper: {} coefficients with flat priors leave too few rows to bound \
+             `{name}`; give it a value, or a prior such as Exponential",
+            self.flat_count(data)
+        );
+        Ok(())
+    }
+
+    /// The posterior of σ, or of the dispersion, has moments below this order.
+    pub(super) fn posterior_scale_order(&self, data: &Data) -> f64 {
         // The likelihood falls as this power of a large scale. Counts of zero do not make it fall.
         let telling = match data.family() {
             Family::NegativeBinomial(_) => {
@@ -38,13 +49,12 @@ impl Resolved {
             }
             _ => data.observations,
         };
-        ensure!(
-            self.scale.known().is_some() || telling - unresisted as f64 + self.scale_tail() > 1.0,
-            Model,
-            "the posterior is improper: {unresisted} coefficients with flat priors leave too few rows to bound \
-             `{name}`; give it a value, or a prior such as Exponential"
-        );
-        Ok(())
+        telling - self.flat_count(data) as f64 + self.scale_tail() - 1.0
+    }
+
+    fn flat_count(&self, data: &Data) -> usize {
+        let intercept = data.settings.intercept.then_some(&self.intercept);
+        self.columns.iter().chain(intercept).filter(|prior| prior.is_flat()).count()
     }
 }
 
@@ -77,11 +87,11 @@ fn check_overlap(data: &Data, columns: &[usize], watch: &Watch) -> Result<()> {
     )))
 }
 
-fn without_intercept(data: &Data, design: Design) -> Result<Data> {
+pub(super) fn without_intercept(data: &Data, design: Design) -> Result<Data> {
     Data::new(design, data.response.clone(), ModelSettings { intercept: false, ..data.settings.clone() })
 }
 
-fn centred(data: &Data, columns: &[usize]) -> Result<Data> {
+pub(super) fn centred(data: &Data, columns: &[usize]) -> Result<Data> {
     let mut design = Design::new(data.rows());
     for &column in columns {
         let values = data.design.column(column).into_iter().map(|value| value - data.scaling.centres[column]);

@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::{Result, threads};
 
 /// The most numbers that are kept: 4 GB.
-const MOST_VALUES: usize = 1 << 29;
+pub(crate) const MOST_VALUES: usize = 1 << 29;
 
 pub(crate) type Random = Xoshiro256PlusPlus;
 
@@ -75,6 +75,11 @@ impl Chain {
         self.values.extend_from_slice(coef);
         self.values.extend([intercept, scale]);
         self.values.extend_from_slice(extras);
+    }
+
+    /// Each draw, in the order of [`Chain::push`].
+    pub fn draws(&self) -> impl Iterator<Item = &[f64]> {
+        self.values.chunks(self.width)
     }
 
     /// One column a draw, in the order of [`Chain::push`].
