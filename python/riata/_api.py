@@ -1,6 +1,7 @@
 """Everything that `riata` exports."""
 
 from riata._collinearity import Explanation, Inflation, Pruned, PruneStep, Vif
+from riata._compare import Comparison, compare
 from riata._cv import Curve, Cv
 from riata._evidence import Evidence, Shrinkage
 from riata._fit import Fit
@@ -8,10 +9,18 @@ from riata._inference import CoefficientTable, HypothesisTest, Influence, Interv
 from riata._lars import Lars
 from riata._mode import EquivalentPenalty
 from riata._model import Model
-from riata._native import ConvergenceError, DataError, ModelError, RankWarning, SeparationWarning, Table
+from riata._native import (
+    ConvergenceError,
+    DataError,
+    ModelError,
+    RankWarning,
+    SamplingWarning,
+    SeparationWarning,
+    Table,
+)
 from riata._options import set_threads
 from riata._path import Path
-from riata._posterior import ImportanceCheck, Loo, Posterior, PosteriorTable
+from riata._posterior import Diagnostics, ImportanceCheck, Loo, Posterior, PosteriorTable
 from riata._prior_predictive import PriorPredictive
 from riata._priors import (
     Cauchy,
@@ -37,10 +46,12 @@ from riata._tables import read_csv
 __all__ = [
     "Cauchy",
     "CoefficientTable",
+    "Comparison",
     "ConvergenceError",
     "Curve",
     "Cv",
     "DataError",
+    "Diagnostics",
     "EquivalentPenalty",
     "Evidence",
     "Explanation",
@@ -75,6 +86,7 @@ __all__ = [
     "Pruned",
     "RankWarning",
     "RatioTests",
+    "SamplingWarning",
     "ScalePrior",
     "Separation",
     "SeparationWarning",
@@ -83,6 +95,7 @@ __all__ = [
     "StudentT",
     "Table",
     "Vif",
+    "compare",
     "read_csv",
     "set_threads",
 ]

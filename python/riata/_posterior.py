@@ -33,7 +33,7 @@ class ImportanceCheck:
 
 
 class PosteriorTable(Tabular):
-    """A row for the intercept, each slope, and `sigma` or `dispersion` if that is unknown."""
+    """A row for the intercept, each slope, `sigma` or `dispersion` if that is unknown, and any learned scale."""
 
     _columns = ("names", "mean", "sd", "lower", "median", "upper")
 
@@ -46,21 +46,35 @@ class PosteriorTable(Tabular):
     upper = Attribute[Floats]("The upper end.")
 
 
+class Diagnostics(Tabular):
+    """Whether Markov chains have explored the posterior, for each parameter."""
+
+    _columns = ("names", "rhat", "ess_bulk", "ess_tail", "mcse")
+
+    names = Attribute[tuple[str, ...]]("The parameters.")
+    rhat = Attribute[Floats]("Rank-normalised split R-hat, which should be at most 1.01.")
+    ess_bulk = Attribute[Floats]("How many independent draws would tell as much about the centre; 400 is enough.")
+    ess_tail = Attribute[Floats]("The same for the 5% and 95% quantiles.")
+    mcse = Attribute[Floats]("The Monte Carlo standard error of the mean; NaN without a variance.")
+    divergences = Attribute[int]("How many draws of NUTS ended a trajectory that diverged.")
+
+
 class Loo(Result):
     """How well each observation is predicted from all the others."""
 
     elpd = Attribute[float]("The sum of the log predictive densities. Larger is better.")
     se = Attribute[float]("Its standard error.")
     pointwise = Attribute[Floats]("The log predictive density of each row as given; NaN in rows left out.")
+    pareto_k = Attribute[Floats | None]("Each row's estimate is unreliable if this is over 0.7. None if it is exact.")
 
 
 class Posterior(Result):
     """What is believed after seeing the data, in the data's own units. It shares its model's data.
 
-    Everything but `draws` and `check` comes from formulas or quadrature, and has no Monte Carlo error.
+    A sampled posterior answers from its draws. Others use formulas or quadrature, and have no Monte Carlo error.
     """
 
-    method = Attribute[str]('`"exact"` or `"laplace"`.')
+    method = Attribute[str]('What ran: `"exact"`, `"laplace"`, `"gibbs"`, `"nuts"` or `"independence"`.')
     names = Attribute[tuple[str, ...]]("The columns.")
     coef = Attribute[Floats]("Each slope's mean, or NaN if it has none. For a Laplace approximation, the mode.")
     intercept = Attribute[float]("The same for the intercept; zero if the model has none.")
@@ -69,8 +83,12 @@ class Posterior(Result):
     cov = Attribute[Floats]("The coefficients' covariance matrix, with the intercept first if there is one.")
     observations = Attribute[float]("The number of rows used, with their repeats.")
     priors = Attribute[Mapping[str, Any]]("The priors in use, with their defaults.")
-    log_evidence = Attribute[float | None]("The log density of the responses beforehand; None if a prior is flat.")
-    missing_moments = Attribute[str | None]("Which moments do not exist and why, if some do not.")
+    log_evidence = Attribute[float | None]("The responses' log density beforehand; None if sampled or a prior is flat.")
+    missing_moments = Attribute[str | None]("Which moments do not exist, or are not known to, and why.")
+    diagnostics = Attribute(
+        "For a sampled posterior, whether its chains can be trusted.",
+        lambda answer: Diagnostics(answer) if answer else None,
+    )
     check = Attribute(
         "For a Laplace approximation, whether it can be trusted. It is computed when first read.",
         lambda check: ImportanceCheck(**check) if check else None,
@@ -78,7 +96,7 @@ class Posterior(Result):
 
     @cached_property
     def draws(self) -> Mapping[str, Floats]:
-        """Independent draws of `"intercept"`, `"coef"` and any `"sigma"` or `"dispersion"`, by chain and then draw."""
+        """Draws of `"intercept"`, `"coef"` and any `"sigma"`, `"dispersion"` or learned scale, by chain and draw."""
         return MappingProxyType(_native.posterior_draws(self._answer))
 
     def table(self, level: float = 0.95) -> PosteriorTable:
@@ -112,8 +130,21 @@ class Posterior(Result):
         given = per_row(weights, "weights"), per_row(offset, "offset")
         return Intervals(_native.posterior_predictive(self._answer, new_rows(self, new), level, *given, unseen))
 
+    def simulate(
+        self,
+        new: Any,
+        *,
+        seed: int = 0,
+        weights: PerRow = None,
+        offset: PerRow = None,
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Floats:
+        """Posterior predictive draws, as chain × draw × row. The other arguments are those of `predictive`."""
+        given = whole_number(seed, "seed"), per_row(weights, "weights"), per_row(offset, "offset")
+        return _native.posterior_simulate(self._answer, new_rows(self, new), *given, unseen)
+
     def loo(self) -> Loo:
-        """Exact leave-one-out cross-validation of an exact posterior, with the priors held as they are."""
+        """Leave-one-out cross-validation without refitting: by formula if exact, and else by importance sampling."""
         return Loo(_native.posterior_loo(self._answer))
 
     def update(
@@ -154,10 +185,11 @@ class PosteriorVerb:
         intercept_prior: Prior | None = None,
         sigma: Noise = None,
         dispersion: Noise = None,
-        method: Literal["auto", "exact", "laplace"] = "auto",
+        method: Literal["auto", "exact", "laplace", "gibbs", "nuts"] = "auto",
         chains: int = 4,
         draws: int = 1000,
         seed: int = 0,
+        progress: bool = True,
     ) -> Posterior:
         """The posterior. A method that cannot give it, or an improper one, is a `ModelError` that says what would work.
 
@@ -165,12 +197,15 @@ class PosteriorVerb:
 
         Args:
             method: `"exact"` for a Gaussian response with normal or flat priors, `"laplace"` for a normal approximation
-                at the mode, or `"auto"`, which is never an approximation.
-            chains: The number of chains into which draws are arranged.
-            draws: The draws in each. They are made when first read.
+                at the mode, a sampler (`"gibbs"` or `"nuts"`), or `"auto"`: the fastest that is no approximation.
+            chains: The number of chains. Those that fail R-hat or effective size give a `SamplingWarning`.
+            draws: The draws in each, after warm-up. Without a sampler they are independent, and made when first read.
             seed: Seeds the draws.
+            progress: Whether a long run shows a bar on standard error, if that is a terminal.
         """
         run = whole_number(chains, "chains"), whole_number(draws, "draws"), whole_number(seed, "seed")
         return Posterior(
-            _native.posterior(self._model, priors(prior, intercept_prior, sigma, dispersion), method, *run)
+            _native.posterior(
+                self._model, priors(prior, intercept_prior, sigma, dispersion), method, run, bool(progress)
+            )
         )

@@ -13,12 +13,14 @@ create_exception!(riata, ModelError, PyValueError, "The settings are out of rang
 create_exception!(riata, ConvergenceError, PyRuntimeError, "A solver missed its tolerance.");
 create_exception!(riata, RankWarning, PyUserWarning, "The columns are exactly dependent.");
 create_exception!(riata, SeparationWarning, PyUserWarning, "Some coefficients have no finite estimate.");
+create_exception!(riata, SamplingWarning, PyUserWarning, "The draws cannot be trusted.");
 
 /// Issues a warning from the line that called the package's method.
 pub fn warn(py: Python<'_>, warning: Warning) -> PyResult<()> {
     let category = match warning.kind {
         WarningKind::Rank => py.get_type::<RankWarning>(),
         WarningKind::Separation => py.get_type::<SeparationWarning>(),
+        WarningKind::Sampling => py.get_type::<SamplingWarning>(),
     };
     PyErr::warn(py, &category, &CString::new(warning.message)?, 2)
 }

@@ -33,6 +33,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ModelError", py.get_type::<calls::ModelError>())?;
     module.add("ConvergenceError", py.get_type::<calls::ConvergenceError>())?;
     module.add("RankWarning", py.get_type::<calls::RankWarning>())?;
+    module.add("SamplingWarning", py.get_type::<calls::SamplingWarning>())?;
     module.add("SeparationWarning", py.get_type::<calls::SeparationWarning>())?;
     module.add_class::<answer::Answer>()?;
     module.add_class::<arrays::Design>()?;

@@ -48,7 +48,7 @@ pub use riata_core::{
     Distribution, EquivalentPenalty, Group, Horseshoe, Hyperprior, Marginal, ModeFigures, Per, Prior,
     PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
-pub use riata_core::{Draws, ImportanceCheck, Method, Shrinkage};
+pub use riata_core::{Draws, ImportanceCheck, Method, Mixing, Shrinkage};
 pub use verbs::*;
 pub use wording::printable;
 pub use words::Word;

@@ -53,7 +53,13 @@ impl Word for Loss {
 
 impl Word for Method {
     const OPTION: &str = "method";
-    const WORDS: &[(&str, Self)] = &[("auto", Self::Auto), ("exact", Self::Exact), ("laplace", Self::Laplace)];
+    const WORDS: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("exact", Self::Exact),
+        ("laplace", Self::Laplace),
+        ("gibbs", Self::Gibbs),
+        ("nuts", Self::Nuts),
+    ];
 }
 
 impl Word for Robust {

@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   riata posterior houses.csv 'price ~ area + town' --loo
   riata posterior houses.csv 'price ~ area + town' --prior area='normal(2, 0.5)' --sigma 'half_cauchy(30)'
+  riata posterior houses.csv 'garden ~ area + town' --family binomial --prior 'cauchy(0, 2.5)'
   riata posterior houses.csv 'garden ~ area + town' --family binomial --method laplace";
 
 #[derive(Args)]
@@ -24,15 +25,18 @@ pub struct Arguments {
     /// Add leave-one-out cross-validation
     #[arg(long)]
     loo: bool,
-    /// The number of chains of draws that --json prints
+    /// The number of chains
     #[arg(long, value_name = "N", default_value_t = 4)]
     chains: usize,
-    /// The draws in each chain
+    /// The draws in each chain, after warm-up
     #[arg(long, value_name = "N", default_value_t = 1000)]
     draws: usize,
     /// Seeds the draws
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Show no progress bar, even on a terminal
+    #[arg(long)]
+    no_progress: bool,
     #[command(flatten)]
     priors: PriorArguments,
     #[command(flatten)]
@@ -41,8 +45,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn answer(self) -> Result<Posterior> {
-        let Self { method, level, loo, chains, draws, seed, priors, model } = self;
-        let options = PosteriorOptions { priors: priors.build()?, method, chains, draws, seed };
+        let Self { method, level, loo, chains, draws, seed, no_progress, priors, model } = self;
+        let options = PosteriorOptions { priors: priors.build()?, method, chains, draws, seed, progress: !no_progress };
         model.build()?.posterior(&options)?.showing(level, loo)
     }
 }

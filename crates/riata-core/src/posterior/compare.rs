@@ -27,7 +27,7 @@ pub fn compare(models: &[&Loo]) -> Result<Comparison> {
     ensure!(models.len() >= 2, Model, "a comparison needs at least two models, and there are {}", models.len());
     let first = models[0];
     for (position, model) in models.iter().enumerate() {
-        let (rows, expected) = (model.observed.len(), first.observed.len());
+        let [rows, expected] = [model, &first].map(|model| used(model).count());
         ensure!(
             rows == expected,
             Data,
@@ -35,7 +35,7 @@ pub fn compare(models: &[&Loo]) -> Result<Comparison> {
              same rows, and so first drop those with a missing value in any of their columns"
         );
         ensure!(
-            model.observed == first.observed,
+            used(model).eq(used(first)),
             Data,
             "model {position} (counting from 0) has other responses or repeats than the first; compare models of the \
              same response, in the same units and order"
@@ -49,12 +49,21 @@ pub fn compare(models: &[&Loo]) -> Result<Comparison> {
     }
     let mut order = Vec::from_iter(0..models.len());
     order.sort_by(|&a, &b| models[b].elpd.total_cmp(&models[a].elpd));
+    let repeats = Vec::from_iter(used(first).map(|(_, repeats)| repeats));
     let against_best = |&position: &usize| {
-        let differences =
-            models[position].pointwise.iter().zip(&models[order[0]].pointwise).map(|(own, best)| own - best);
-        total_and_error(&Vec::from_iter(differences), &first.observed)
+        let pairs = used_values(models[position]).zip(used_values(models[order[0]]));
+        total_and_error(&Vec::from_iter(pairs.map(|(own, best)| own - best)), &repeats)
     };
     let (difference, difference_se) = order.iter().map(against_best).unzip();
     let (elpd, se) = order.iter().map(|&position| (models[position].elpd, models[position].se)).unzip();
     Ok(Comparison { order, elpd, se, difference, difference_se })
+}
+
+/// The response and the repeats of each row that counts.
+fn used(loo: &Loo) -> impl Iterator<Item = (f64, f64)> {
+    loo.responses.iter().copied().zip(loo.repeats.iter().copied()).filter(|(_, repeats)| *repeats > 0.0)
+}
+
+fn used_values(loo: &Loo) -> impl Iterator<Item = f64> {
+    loo.pointwise.iter().zip(&loo.repeats).filter(|(_, repeats)| **repeats > 0.0).map(|(value, _)| *value)
 }

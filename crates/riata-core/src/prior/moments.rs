@@ -118,6 +118,9 @@ impl<'a> Slots<'a> {
             let together = if escape.is_complete() { self.order_together(&heavy) - flats } else { f64::INFINITY };
             let least = heavy.iter().map(|&j| self.orders[j]).filter(|&order| order > 0.0).fold(f64::MAX, f64::min);
             let mut dragged = together;
+            if heavy.iter().any(|&slot| self.data.scaling.centres.get(slot).is_some_and(|&centre| centre != 0.0)) {
+                intercept_absent_from = together;
+            }
             for &slot in heavy.iter().filter(|&&slot| self.orders[slot] > 0.0) {
                 let (order, tail) = (self.orders[slot], &mut tails[slot]);
                 tail.absent_from = together;

@@ -23,7 +23,11 @@ fn times(matrix: &Matrix, vector: &[f64]) -> Vec<f64> {
 }
 
 fn ask(model: &Model, priors: &Priors) -> Result<Posterior, Error> {
-    model.posterior(&PosteriorSettings { priors: priors.clone(), ..PosteriorSettings::default() })
+    model.posterior(&PosteriorSettings {
+        priors: priors.clone(),
+        method: riata_core::Method::Exact,
+        ..PosteriorSettings::default()
+    })
 }
 
 fn flat(sigma: ScalePrior) -> Priors {

@@ -218,5 +218,6 @@ fn the_check_tells_a_skewed_posterior_from_a_normal_one() {
     let check = approximate(&separated, Prior::cauchy(0.0, 2.5).into()).unwrap().check().unwrap().unwrap();
     assert!(check.pareto_k > 0.7 && check.warning().unwrap().contains("poor"), "{check:?}");
     assert!(approximate(&separated, Prior::flat().into()).unwrap_err().to_string().contains("separat"));
-    assert!(separated.posterior(&PosteriorSettings::default()).unwrap_err().to_string().contains("method=\"laplace\""));
+    let exact = PosteriorSettings { method: Method::Exact, ..PosteriorSettings::default() };
+    assert!(separated.posterior(&exact).unwrap_err().to_string().contains("method=\"laplace\""));
 }

@@ -1,9 +1,9 @@
 //! Posteriors, and the prior scale that the evidence chooses.
 
-use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use riata::{Draws, EvidenceOptions, Posterior, PosteriorOptions, Roles};
+use riata::{Draws, EvidenceOptions, Loo, Posterior, PosteriorOptions, Roles};
 
 use super::cv::GivenFolds;
 use super::fit::{New, predict_options};
@@ -19,6 +19,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(posterior_draws, module)?)?;
     module.add_function(wrap_pyfunction!(posterior_predict, module)?)?;
     module.add_function(wrap_pyfunction!(posterior_predictive, module)?)?;
+    module.add_function(wrap_pyfunction!(posterior_simulate, module)?)?;
+    module.add_function(wrap_pyfunction!(compare, module)?)?;
     module.add_function(wrap_pyfunction!(posterior_loo, module)?)?;
     module.add_function(wrap_pyfunction!(posterior_update, module)?)?;
     module.add_function(wrap_pyfunction!(evidence, module)?)
@@ -30,11 +32,11 @@ fn posterior(
     model: &Model,
     priors: Priors<'_>,
     method: &str,
-    chains: usize,
-    draws: usize,
-    seed: u64,
+    run: (usize, usize, u64),
+    progress: bool,
 ) -> PyResult<Answer> {
-    let options = PosteriorOptions { priors: priors.build()?, method: word(method)?, chains, draws, seed };
+    let (chains, draws, seed) = run;
+    let options = PosteriorOptions { priors: priors.build()?, method: word(method)?, chains, draws, seed, progress };
     Answer::to(py, || model.0.posterior(&options))
 }
 
@@ -47,12 +49,15 @@ fn posterior_table(py: Python<'_>, posterior: &Answer, level: f64) -> PyResult<A
 #[pyfunction]
 fn posterior_draws<'py>(py: Python<'py>, posterior: &Answer) -> PyResult<Bound<'py, PyDict>> {
     let (posterior, parts) = (posterior.get::<Posterior>()?, PyDict::new(py));
-    let Draws { chains, draws, intercept, coef, sigma, dispersion } = detached(py, || posterior.draws())?;
+    let Draws { chains, draws, intercept, coef, sigma, dispersion, learned } = detached(py, || posterior.draws())?;
     parts.set_item("coef", read_only(py, coef).reshape([chains, draws, posterior.coef.len()])?)?;
     for (name, values) in [("intercept", Some(intercept)), ("sigma", sigma), ("dispersion", dispersion)] {
         if let Some(values) = values {
             parts.set_item(name, read_only(py, values).reshape([chains, draws])?)?;
         }
+    }
+    for (name, values) in learned {
+        parts.set_item(name, read_only(py, values).reshape([chains, draws])?)?;
     }
     Ok(parts)
 }
@@ -84,6 +89,35 @@ fn posterior_predictive(
     let (posterior, new) = (posterior.get::<Posterior>()?, new.rows());
     let (weights, options) = (per_row(weights)?, predict_options(offset, "response", unseen)?);
     Answer::to(py, || posterior.predictive(new, level, weights.as_ref(), &options))
+}
+
+#[pyfunction]
+fn posterior_simulate<'py>(
+    py: Python<'py>,
+    posterior: &Answer,
+    new: New<'_>,
+    seed: u64,
+    weights: Option<PerRow<'_>>,
+    offset: Option<PerRow<'_>>,
+    unseen: &str,
+) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    let (posterior, new) = (posterior.get::<Posterior>()?, new.rows());
+    let (weights, options) = (per_row(weights)?, predict_options(offset, "response", unseen)?);
+    let drawn = detached(py, || posterior.simulate(new, seed, weights.as_ref(), &options))?;
+    let ([chains, draws], count) = (posterior.draws_shape(), drawn.len());
+    drawn.into_pyarray(py).reshape([chains, draws, count / (chains * draws)])
+}
+
+/// Each model is a posterior, or its leave-one-out result.
+#[pyfunction]
+fn compare(py: Python<'_>, models: Vec<(String, Bound<'_, Answer>)>) -> PyResult<Answer> {
+    let loo = |model: &Answer| match model.get::<Posterior>() {
+        Ok(posterior) => detached(py, || posterior.loo()),
+        Err(_) => model.get::<Loo>().cloned(),
+    };
+    let results = models.iter().map(|(_, model)| loo(model.get())).collect::<PyResult<Vec<_>>>()?;
+    let named: Vec<(&str, &Loo)> = models.iter().map(|(name, _)| name.as_str()).zip(&results).collect();
+    Answer::to(py, || riata::compare(&named))
 }
 
 #[pyfunction]

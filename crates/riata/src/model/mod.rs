@@ -4,6 +4,7 @@ mod folds;
 mod likelihood;
 mod origin;
 mod per_column;
+mod progress;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -215,6 +216,12 @@ impl Model {
     /// A posterior whose later computations this model's observer hears of too.
     pub(crate) fn watching(&self, posterior: riata_core::Posterior) -> riata_core::Posterior {
         self.observer.clone().into_iter().fold(posterior, riata_core::Posterior::observed)
+    }
+
+    /// This model, with a bar for its computations if standard error is a terminal.
+    pub(crate) fn with_progress_bar(&self) -> Self {
+        let bar = progress::ProgressBar::on_terminal(self.observer.clone());
+        Self { observer: bar.or(self.observer.clone()), ..self.clone() }
     }
 
     fn watched(&self, Coded { core, origin }: &Coded) -> Coded {

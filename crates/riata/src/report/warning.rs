@@ -10,6 +10,8 @@ pub enum WarningKind {
     Rank,
     /// The columns separate the outcome, so some coefficients are infinite.
     Separation,
+    /// Draws cannot be trusted: chains have not mixed, or importance weights are too uneven.
+    Sampling,
 }
 
 /// A reason for care with a result.

@@ -5,9 +5,9 @@ use std::ops::Deref;
 use riata_core::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::Posterior;
 use crate::model::place_in_table;
 use crate::report::{self, Answer, Field, Portable, Subject};
+use crate::{Posterior, Warning, WarningKind};
 
 /// How well each observation is predicted from all the others.
 ///
@@ -20,13 +20,19 @@ pub struct Loo {
 }
 
 impl Posterior {
-    /// Exact leave-one-out cross-validation of an exact posterior, with the priors held as they are.
+    /// Leave-one-out cross-validation without refitting, with the priors held as they are: by formula for an exact
+    /// posterior, and by Pareto-smoothed importance sampling for a sampled one.
     pub fn loo(&self) -> Result<Loo> {
         let core = match self.model.frame() {
             Some(frame) => {
                 let mut loo = self.core.loo().map_err(|error| place_in_table(error, frame))?;
-                let updates = loo.pointwise.split_off(frame.rows());
-                riata_core::Loo { pointwise: [frame.spread(loo.pointwise), updates].concat(), ..loo }
+                for values in
+                    [&mut loo.pointwise, &mut loo.responses, &mut loo.repeats].into_iter().chain(&mut loo.pareto_k)
+                {
+                    let updates = values.split_off(frame.rows());
+                    *values = [frame.spread(std::mem::take(values)), updates].concat();
+                }
+                loo
             }
             None => self.core.loo()?,
         };
@@ -36,11 +42,10 @@ impl Posterior {
 
 impl Loo {
     pub(super) fn sentence(&self) -> String {
-        format!(
-            "Leave-one-out log predictive density (elpd) {:.3}, standard error {}.",
-            self.elpd,
-            report::number(self.se)
-        )
+        let (elpd, se) = (self.elpd, report::number(self.se));
+        let warning =
+            self.warnings().pop().map(|warning| format!(" Warning: {}.", warning.message)).unwrap_or_default();
+        format!("Leave-one-out log predictive density (elpd) {elpd:.3}, standard error {se}.{warning}")
     }
 }
 
@@ -59,12 +64,19 @@ impl Answer for Loo {
             ("elpd", Field::Number(self.elpd)),
             ("se", Field::Number(self.se)),
             ("pointwise", Field::Numbers(&self.pointwise)),
+            ("pareto_k", self.pareto_k.as_deref().map_or(Field::Absent, Field::Numbers)),
         ]);
         fields
     }
 
     fn summary(&self, _rows: usize) -> String {
-        format!("{}\n\n{}", self.subject.heading("Exact leave-one-out cross-validation"), self.sentence())
+        let way = if self.pareto_k.is_some() { "Importance-sampled" } else { "Exact" };
+        let heading = self.subject.heading(&format!("{way} leave-one-out cross-validation"));
+        format!("{heading}\n\n{}", report::paragraph(&self.sentence()))
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        Vec::from_iter(self.warning().map(|message| Warning::new(WarningKind::Sampling, &message)))
     }
 }
 

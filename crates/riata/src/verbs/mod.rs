@@ -1,6 +1,8 @@
 //! The questions to a model. Each file has one: its options, its result, and the result's fields and summary.
 
+mod compare;
 mod cv;
+mod diagnostics;
 mod equivalent_prior;
 mod evidence;
 mod fit;
@@ -24,7 +26,9 @@ mod table;
 mod update;
 mod vif;
 
+pub use compare::{Comparison, compare};
 pub use cv::{Cv, CvOptions};
+pub use diagnostics::Diagnostics;
 pub use evidence::{Evidence, EvidenceOptions};
 pub use fit::{Fit, FitOptions};
 pub use influence::Influence;

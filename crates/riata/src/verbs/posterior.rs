@@ -1,14 +1,15 @@
-//! The posterior, exact or approximate.
+//! The posterior, exact, sampled or approximate.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
 use riata_core::{ImportanceCheck, Method, PosteriorSettings, Result};
 
+use super::diagnostics;
 use super::predict::{Encoder, blanked};
 use crate::formula::{Encoded, PerRow};
 use crate::report::{self, Answer, Field, Subject};
-use crate::{Intervals, Loo, Model, NewRows, Origin, PredictOptions, PriorOptions, Word};
+use crate::{Intervals, Loo, Model, NewRows, Origin, PredictOptions, PriorOptions, Warning, Word, printable};
 
 /// The options of [`Model::posterior`].
 #[derive(Clone, Debug)]
@@ -17,18 +18,20 @@ pub struct PosteriorOptions {
     pub priors: PriorOptions,
     /// How to compute it.
     pub method: Method,
-    /// The number of chains into which draws are arranged.
+    /// The number of chains.
     pub chains: usize,
-    /// The draws in each.
+    /// The draws in each, after warm-up.
     pub draws: usize,
     /// Seeds the draws.
     pub seed: u64,
+    /// Whether a long run shows a bar on standard error, if that is a terminal.
+    pub progress: bool,
 }
 
 impl Default for PosteriorOptions {
     fn default() -> Self {
         let PosteriorSettings { method, chains, draws, seed, .. } = PosteriorSettings::default();
-        Self { priors: PriorOptions::default(), method, chains, draws, seed }
+        Self { priors: PriorOptions::default(), method, chains, draws, seed, progress: false }
     }
 }
 
@@ -45,17 +48,16 @@ pub struct Posterior {
     /// What the summary and the fields show.
     pub(super) level: f64,
     pub(super) loo: Option<Loo>,
-    /// Chains, and draws in each.
-    shape: [usize; 2],
 }
 
 impl Model {
     /// The posterior. A method that cannot give it, or an improper posterior, is an error that names what would work.
     pub fn posterior(&self, options: &PosteriorOptions) -> Result<Posterior> {
-        let (&PosteriorOptions { method, chains, draws, seed, .. }, coded) = (options, self.coded(false)?);
+        let &PosteriorOptions { method, chains, draws, seed, progress, .. } = options;
+        let coded = if progress { self.with_progress_bar().coded(false)? } else { self.coded(false)? };
         let priors = options.priors.resolve(coded.core.design())?;
         let core = self.watching(coded.core.posterior(&PosteriorSettings { priors, method, chains, draws, seed })?);
-        Ok(Posterior { core, model: self.clone(), left_out: 0, level: 0.95, loo: None, shape: [chains, draws] })
+        Ok(Posterior { core, model: self.clone(), left_out: 0, level: 0.95, loo: None })
     }
 }
 
@@ -91,6 +93,21 @@ impl Posterior {
         Ok(Intervals::new(intervals, &new.missing, level, self.subject()))
     }
 
+    /// Posterior predictive draws, as chain × draw × row with the row varying fastest, and NaN where a table's row has
+    /// a missing input. `weights` are as for [`Posterior::predictive`].
+    pub fn simulate<'a>(
+        &self,
+        new: impl Into<NewRows<'a>>,
+        seed: u64,
+        weights: Option<&PerRow>,
+        options: &PredictOptions,
+    ) -> Result<Vec<f64>> {
+        let (new, weights) = self.encoder().encode_weighted(new.into(), weights, options)?;
+        let drawn = self.core.simulate(&new.design, new.offset.as_deref(), weights.as_deref(), seed)?;
+        let [chains, draws] = self.draws_shape();
+        Ok(blanked(drawn, &new.missing.repeat(chains * draws)))
+    }
+
     pub(super) fn encoder(&self) -> Encoder<'_> {
         Encoder { origin: self.origin(), names: &self.names, has_offset: self.has_offset }
     }
@@ -105,23 +122,32 @@ impl Posterior {
     }
 
     fn draws_field(&self) -> Result<Field<'_>> {
-        let (drawn, [chains, draws], columns) = (self.draws()?, self.shape, self.coef.len());
+        let (drawn, [chains, draws], columns) = (self.draws()?, self.draws_shape(), self.coef.len());
         let of_chain = |chain: usize| {
             Field::Matrix(drawn.coef[chain * draws * columns..][..draws * columns].to_vec(), [draws, columns])
         };
         let mut parts = vec![("coef", Field::List((0..chains).map(of_chain).collect()))];
         let scalars = [("intercept", Some(drawn.intercept)), ("sigma", drawn.sigma), ("dispersion", drawn.dispersion)];
-        parts.extend(scalars.into_iter().filter_map(|(name, values)| Some((name, Field::Matrix(values?, self.shape)))));
+        parts.extend(
+            scalars.into_iter().filter_map(|(name, values)| Some((name, Field::Matrix(values?, self.draws_shape())))),
+        );
+        let names = self.core.diagnostics().map_or(&[][..], |all| &all.names[all.names.len() - drawn.learned.len()..]);
+        let learned = drawn.learned.into_iter().map(|(_, values)| Field::Matrix(values, [chains, draws]));
+        parts.extend(names.iter().map(String::as_str).zip(learned));
         Ok(Field::Map(parts))
     }
 
     /// The sentences that follow the table.
     fn findings(&self) -> Vec<String> {
-        let mut findings =
-            Vec::from_iter(self.missing_moments().map(|reason| format!("Some moments do not exist: {reason}.")));
-        findings.push(match self.log_evidence {
-            Some(evidence) => format!("Log evidence {evidence:.3}."),
-            None => "With a flat prior there is no evidence.".into(),
+        let moments = self.missing_moments().map(|reason| format!("Take care with moments: {}.", printable(&reason)));
+        let mut findings = Vec::from_iter(moments);
+        if !self.priors.groups.is_empty() {
+            findings.push("The data seldom bound a learned scale, so it gets quantiles and no mean.".into());
+        }
+        findings.push(match (self.core.diagnostics(), self.log_evidence) {
+            (Some(diagnostics), _) => diagnostics::verdict(diagnostics),
+            (None, Some(evidence)) => format!("Log evidence {evidence:.3}."),
+            (None, None) => "With a flat prior there is no evidence.".into(),
         });
         findings.extend(self.loo.as_ref().map(Loo::sentence));
         findings.extend(match self.check() {
@@ -161,10 +187,13 @@ impl Deref for Posterior {
 impl Answer for Posterior {
     fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
         let size = usize::from(self.has_intercept) + self.coef.len();
-        let drawn = self.shape[0].saturating_mul(self.shape[1]).saturating_mul(size + 1);
+        let drawn = self.draws_shape().into_iter().fold(size + 1, usize::saturating_mul);
         let mut fields = report::origin_fields(self.origin(), self.family);
         fields.extend([
-            ("method", Field::Text(self.method.word())),
+            (
+                "method",
+                Field::Text(if self.method == Method::Independence { "independence" } else { self.method.word() }),
+            ),
             ("observations", Field::Number(self.observations)),
             ("names", Field::Names(&self.names)),
             ("coef", Field::Numbers(&self.coef)),
@@ -175,6 +204,10 @@ impl Answer for Posterior {
             ("missing_moments", self.missing_moments().map_or(Field::Absent, Field::String)),
             ("priors", report::priors_field(&self.priors, &self.names)),
             ("check", Field::fallible(1, || Ok(self.check()?.map_or(Field::Absent, check_field)))),
+            (
+                "diagnostics",
+                Field::lazy(|| self.diagnostics().map_or(Field::Absent, |each| Field::Answer(Arc::new(each)))),
+            ),
             ("table", Field::fallible(size, || Ok(Field::Answer(Arc::new(self.table(self.level)?))))),
             ("cov", Field::lazy_matrix([size, size], || self.cov())),
             ("draws", Field::fallible(drawn, || self.draws_field())),
@@ -183,9 +216,23 @@ impl Answer for Posterior {
         fields
     }
 
+    fn warnings(&self) -> Vec<Warning> {
+        self.core
+            .diagnostics()
+            .and_then(diagnostics::warning)
+            .into_iter()
+            .chain(self.loo.iter().flat_map(Loo::warnings))
+            .collect()
+    }
+
     fn summary(&self, rows: usize) -> String {
-        let title =
-            if self.method == Method::Exact { "Exact posterior" } else { "Laplace approximation to the posterior" };
+        let title = match self.method {
+            Method::Laplace => "Laplace approximation to the posterior",
+            Method::Gibbs => "Posterior by Gibbs sampling",
+            Method::Nuts => "Posterior by NUTS",
+            Method::Independence => "Posterior by independence sampling",
+            Method::Auto | Method::Exact => "Exact posterior",
+        };
         let mut heading = self.subject().heading(title);
         if self.left_out > 0 {
             heading += &format!("\nUpdates left out {} with missing values", report::count(self.left_out, "row"));

@@ -9,7 +9,7 @@ use crate::Posterior;
 use crate::report::{self, Answer, Estimates, Field, Grid, Portable, Subject};
 use crate::wording::shorten;
 
-/// A row for the intercept, each slope, and σ or the dispersion if that is unknown.
+/// A row for the intercept, each slope, σ or the dispersion if that is unknown, and any learned scale.
 ///
 /// It dereferences to the core's [`PosteriorTable`](riata_core::PosteriorTable), which has the columns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
