@@ -21,6 +21,7 @@ PAGES = [
     "lars-and-stability",
     "priors",
     "posteriors",
+    "sampling",
 ]
 
 
