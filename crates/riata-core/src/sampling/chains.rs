@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use crate::error::ensure;
-use crate::{Result, threads};
+use crate::{Method, Result, threads};
 
 /// The most numbers that are kept: 4 GB.
 pub(crate) const MOST_VALUES: usize = 1 << 29;
@@ -91,8 +91,7 @@ impl Chain {
 /// A sampler's answer.
 #[derive(Clone)]
 pub(crate) struct Chains {
-    /// What ran, as users see it in `method`: `"gibbs"`, `"nuts"` or `"independence"`.
-    pub sampler: &'static str,
+    pub sampler: Method,
     /// The names of the extra scalars, such as `"global_scale"`. They are reported as they are kept.
     pub extras: Vec<String>,
     pub chains: Vec<Chain>,

@@ -14,7 +14,7 @@ use super::{Chain, Chains, Random, Run};
 use crate::kernels::BATCH;
 use crate::linalg::squared_row_lengths;
 use crate::threads::Watch;
-use crate::{Error, Marginal, Result, Shape};
+use crate::{Error, Marginal, Method, Result, Shape};
 
 /// With more parameters, no proposal is near enough.
 const MOST_PARAMETERS: usize = 300;
@@ -42,7 +42,7 @@ fn sample(target: &Target<'_>, plan: &Plan, run: &Run, watch: &Watch) -> Result<
     let (chains, repetitions): (Vec<_>, Vec<_>) =
         run.each_chain(work, |_, random| walk(target, plan, run, random, watch))?.into_iter().unzip();
     let is_sound = repetitions.iter().all(|&repetition| repetition <= MOST_REPETITION);
-    Ok(is_sound.then(|| Chains { sampler: "independence", extras: Vec::new(), chains }))
+    Ok(is_sound.then(|| Chains { sampler: Method::Independence, extras: Vec::new(), chains }))
 }
 
 /// Whether the posterior's tails are lighter than the proposal's, which no pilot can show.

@@ -12,7 +12,7 @@ use super::{Chain, Chains, Random, Run};
 use crate::model::Data;
 use crate::prior::Resolved;
 use crate::threads::Watch;
-use crate::{Error, Result, Shape};
+use crate::{Error, Method, Result, Shape};
 
 /// How many starts a chain tries, each half as far from the centre as the last.
 const STARTS: i32 = 40;
@@ -57,7 +57,7 @@ pub(super) fn sample_in(target: &Target<'_>, whitening: &Whitening, run: &Run, w
         Ok(chain)
     };
     let chains = run.each_chain(target.cost().saturating_mul(8 * (warm_up + run.draws)), chain)?;
-    Ok(Chains { sampler: "nuts", extras, chains })
+    Ok(Chains { sampler: Method::Nuts, extras, chains })
 }
 
 fn settings(target: &Target<'_>, whitening: &Whitening, run: &Run) -> DiagNutsSettings {

@@ -49,11 +49,7 @@ impl Sampled {
         let divergences = chains.chains.iter().map(|chain| chain.divergences).sum();
         let diagnostics = Diagnostics { names, mixing: Vec::new(), divergences, chains: run.chains, draws: run.draws };
         let kept = Kept::new(Units::of(data), data.family(), chains.chains);
-        let method = match chains.sampler {
-            "gibbs" => Method::Gibbs,
-            "nuts" => Method::Nuts,
-            _ => Method::Independence,
-        };
+        let method = chains.sampler;
         let mut sampled =
             Self { method, observations: data.observations, kept, diagnostics, places, moments: Vec::new(), tails };
         let examiner = Examiner::new(run.chains, run.draws);

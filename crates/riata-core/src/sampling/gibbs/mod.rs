@@ -26,7 +26,7 @@ use crate::error::ensure;
 use crate::model::Data;
 use crate::prior::Resolved;
 use crate::threads::Watch;
-use crate::{Family, Link, Result};
+use crate::{Family, Link, Method, Result};
 
 /// Sweeps that are thrown away.
 const WARM_UP: usize = 500;
@@ -69,7 +69,7 @@ pub(crate) fn sample(data: &Data, priors: &Resolved, run: &Run, watch: &Watch) -
         }
         Ok(chain)
     })?;
-    Ok(Chains { sampler: "gibbs", extras, chains })
+    Ok(Chains { sampler: Method::Gibbs, extras, chains })
 }
 
 /// A horseshoe's scales take several sweeps to forget, and more through Pólya-Gamma weights.
