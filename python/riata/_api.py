@@ -1,5 +1,6 @@
 """Everything that `riata` exports."""
 
+from riata import random
 from riata._collinearity import Explanation, Inflation, Pruned, PruneStep, Vif
 from riata._compare import Comparison, compare
 from riata._cv import Curve, Cv
@@ -96,6 +97,7 @@ __all__ = [
     "Table",
     "Vif",
     "compare",
+    "random",
     "read_csv",
     "set_threads",
 ]

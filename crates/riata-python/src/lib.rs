@@ -6,6 +6,7 @@ mod calls;
 mod model;
 mod pickles;
 mod priors;
+mod random;
 mod tables;
 mod verbs;
 
@@ -43,6 +44,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tables::Table>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(random::polya_gamma, module)?)?;
     pickles::register(module)?;
     verbs::register(module)
 }

@@ -39,6 +39,7 @@ pub use formula::{PerRow, Roles, Unseen};
 pub use model::{ByColumn, CodingRule, Folds, Labelling, Likelihood, Model, ModelOptions, Origin, PerColumn};
 pub use prior::{PriorCall, PriorOptions};
 pub use report::{Answer, Field, Portable, SUMMARY_ROWS, Warning, WarningKind};
+pub use riata_core::polya_gamma;
 pub use riata_core::{
     Buffer, Coefficients, Curve, Dependency, Design, Error, Family, Indices, Inference, LarsMethod,
     LarsSettings as LarsOptions, Link, Loss, Names, Observer, Order, PruneSettings as PruneOptions, Result, Robust,
