@@ -24,7 +24,8 @@ const MOST_RATE: f64 = 1e300;
 /// Draws `PG(shapes[i], tilts[i])`. Either list may hold one value for all.
 ///
 /// Shapes up to 64, whole or not, are drawn exactly, by rejection. Larger ones are too if the tilt is large; if not,
-/// the distribution function is within 1e-14 of the true one. The same seed gives the same draws at any thread count.
+/// the first three moments are exact and the kurtosis is within 1e-14. The same seed gives the same draws at any
+/// thread count.
 ///
 /// ```
 /// let draws = riata_core::polya_gamma(vec![2.0], vec![0.0; 100_000], 1, None)?;
