@@ -94,9 +94,9 @@ impl<'a> Sweeper<'a> {
             wide.set_variances(self.mixture, &self.state);
             rounds = if births.is_empty() { 1 } else { WIDE_ROUNDS };
         }
-        for _ in 0..rounds {
+        for round in 1..=rounds {
             self.augment(random)?;
-            self.draw_block(random).ok_or_else(singular)?;
+            self.draw_block(round == WIDE_ROUNDS, random).ok_or_else(singular)?;
         }
 
         let Self { state, columns, mixture, .. } = self;
@@ -138,8 +138,8 @@ impl<'a> Sweeper<'a> {
         Ok(())
     }
 
-    /// The scales with the coefficients integrated out, and then the coefficients.
-    fn draw_block(&mut self, random: &mut Random) -> Option<()> {
+    /// The scales with the coefficients integrated out, and then the coefficients. A horseshoe's last round `renews`.
+    fn draw_block(&mut self, renews: bool, random: &mut Random) -> Option<()> {
         let mixture = self.mixture;
         if let Form::Wide(wide, births) = &mut self.form {
             births.iter().try_for_each(|births| births.sweep(wide, mixture, &mut self.state, random))?;
@@ -149,6 +149,9 @@ impl<'a> Sweeper<'a> {
             Form::Tall(tall) => tall.draw(mixture, &self.state, random),
             Form::Wide(wide, _) => wide.draw(mixture, &self.state, random),
         }?;
+        if let (true, Form::Wide(wide, _)) = (renews, &self.form) {
+            wide.renew(mixture, &mut self.state, random);
+        }
         if let Some(augmented) = &mut self.augmented {
             augmented.predictor = self.columns.predictor(&self.state.theta);
         }

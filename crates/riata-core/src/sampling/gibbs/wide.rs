@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Mat, Par};
+use rand::RngExt;
+use rand_distr::{Exp1, StandardNormal};
 
 use super::likelihood::{Columns, Working};
 use super::mixture::{Mixture, Scales, State};
@@ -197,6 +199,30 @@ impl Wide {
         let mut precision = linalg::product(root.transpose(), root.as_ref());
         linalg::add_product(precision.as_mut(), -1.0, along.transpose(), along.as_ref());
         Some(precision)
+    }
+
+    /// Proposes each horseshoe coefficient anew from the prior, with its `ξ`. The data say little about most of them,
+    /// so this forgets at once what their two conditionals would take many sweeps to. The kernels go out of date.
+    pub fn renew(&self, mixture: &Mixture<'_>, State { theta, local, scales }: &mut State, random: &mut Random) {
+        let precisions = Vec::from_iter(self.noise_variances(mixture, local, scales.noise).into_iter().map(f64::recip));
+        let mut pulls = self.target.clone();
+        kernels::add_scaled(&mut pulls, 1.0, &self.layout.located);
+        linalg::add_columns(&mut pulls, &self.layout.design, theta.iter().map(|value| -value));
+        kernels::multiply(&mut pulls, &precisions);
+        let mut weighted = precisions.clone();
+        let groups = mixture.priors.groups.iter().enumerate().filter(|(group, _)| mixture.is_horseshoe(*group));
+        for &j in groups.flat_map(|(_, group)| &group.columns) {
+            let [above, below, normal] = [(); 3].map(|()| random.sample::<f64, _>(StandardNormal));
+            let (proposal, column) = ((above / below).powi(2), self.column(j));
+            let value = mixture.variance(j, proposal, scales).sqrt() * normal;
+            weighted.iter_mut().zip(column.iter().zip(&precisions)).for_each(|(out, (z, weight))| *out = z * weight);
+            let step = value - theta[j];
+            let loss = step * (0.5 * step * kernels::dot(column, &weighted) - kernels::dot(column, &pulls));
+            if loss < random.sample(Exp1) && proposal.is_normal() {
+                kernels::add_scaled(&mut pulls, -step, &weighted);
+                (theta[j], local[j]) = (value, proposal);
+            }
+        }
     }
 
     /// Draws coefficients and noise from their priors, and corrects the first by what both leave of the target.
