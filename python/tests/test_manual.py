@@ -18,6 +18,7 @@ PAGES = [
     "collinearity",
     "glm",
     "separation",
+    "gibbs",
     "lars-and-stability",
     "priors",
     "posteriors",
