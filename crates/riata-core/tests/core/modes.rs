@@ -6,6 +6,9 @@ use riata_core::{
 
 use crate::support::{LAYOUTS, Layout, Problem, Random, assert_close, deviation, mean, normal_equations, solve};
 
+/// A prior, and the test's own formula for it.
+type WithDensity = (Prior, fn(f64) -> f64);
+
 const LOGIT: Family = Family::Binomial(Link::Logit);
 
 pub fn with_family(family: Family) -> ModelSettings {
@@ -89,7 +92,7 @@ fn cauchy(z: f64) -> f64 {
 fn every_family_reaches_a_peak_under_every_shape() {
     let links = [Link::Logit, Link::Probit, Link::Cloglog].map(Family::Binomial);
     let product = Distribution::NormalLaplace { loc: vec![0.1], normal_scale: vec![0.5], laplace_scale: vec![0.2] };
-    let shapes: [(Prior, fn(f64) -> f64); 6] = [
+    let shapes: [WithDensity; 6] = [
         (Prior::flat(), |_| 0.0),
         (Prior::normal(0.2, 0.1), |b| -50.0 * (b - 0.2).powi(2)),
         (Prior::laplace(0.0, 0.05), |b| -20.0 * b.abs()),
@@ -162,7 +165,7 @@ fn a_conjugate_prior_gives_the_ridge_and_its_sigma_however_wide() {
 
 #[test]
 fn wide_and_sparse_problems_reach_their_peaks() {
-    let shapes: [(Prior, fn(f64) -> f64); 3] = [
+    let shapes: [WithDensity; 3] = [
         (Prior::normal(0.0, 0.5), |b| -2.0 * b * b),
         (Prior::laplace(0.0, 0.5), |b| -2.0 * b.abs()),
         (Prior::cauchy(0.0, 0.05), |b| cauchy(20.0 * b)),
