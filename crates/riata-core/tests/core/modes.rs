@@ -11,6 +11,9 @@ type WithDensity = (Prior, fn(f64) -> f64);
 
 const LOGIT: Family = Family::Binomial(Link::Logit);
 
+/// A prior, and its log density up to a constant.
+type WithDensity = (Prior, fn(f64) -> f64);
+
 pub fn with_family(family: Family) -> ModelSettings {
     ModelSettings { family, ..ModelSettings::default() }
 }
