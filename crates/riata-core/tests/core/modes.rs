@@ -6,9 +6,6 @@ use riata_core::{
 
 use crate::support::{LAYOUTS, Layout, Problem, Random, assert_close, deviation, mean, normal_equations, solve};
 
-/// A prior, and the test's own formula for it.
-type WithDensity = (Prior, fn(f64) -> f64);
-
 const LOGIT: Family = Family::Binomial(Link::Logit);
 
 /// A prior, and its log density up to a constant.
