@@ -1,5 +1,6 @@
 //! Tests of the public interface, in one binary so that it links once.
 
+mod calibration;
 mod collinearity;
 mod cross_validation;
 mod exact_posterior;
@@ -14,6 +15,7 @@ mod modes;
 mod penalised;
 mod polya_gamma;
 mod priors;
+mod samplers;
 mod separation;
 mod separation_exact;
 mod solvers;
