@@ -101,6 +101,7 @@ def laplace_posterior(rng: Generator) -> Race:
 RACES: dict[str, Callable[[Generator], Race]] = {
     "cv 50,000 × 150, row-major": partial(cross_validation, 50_000, 150, "C"),
     "cv 200 × 4,000, row-major": partial(cross_validation, 200, 4000, "C"),
+    "lars 5,000 × 500": partial(lars, 5000, 500),
     "lars 20,000 × 300": partial(lars, 20_000, 300),
     "lars 100,000 × 100": partial(lars, 100_000, 100),
     "lars 200 × 10,000": partial(lars, 200, 10_000),

@@ -179,8 +179,8 @@ impl Matrix {
         Selection::new(self.rows, groups)
     }
 
-    /// This matrix, made quick at reading `columns` again and again: a few columns of a row-major array are copied.
-    pub fn favouring(&self, columns: &[usize]) -> Self {
+    /// Becomes quick at reading `columns` again and again: a few columns of a row-major array are copied.
+    pub fn favour(&mut self, columns: &[usize]) {
         let strided = |column: &usize| matches!(self.block_of(*column).0, Block::RowMajor(..));
         let mut wanted: Vec<usize> = columns.iter().copied().filter(strided).collect();
         if wanted.len() * COPIED_ONE_IN > self.stored_columns {
@@ -190,13 +190,15 @@ impl Matrix {
         let mut copies: HashMap<_, _> = wanted.iter().filter_map(copy_of).map(|(&j, copy)| (j, copy.clone())).collect();
         wanted.retain(|column| copy_of(column).is_none());
         wanted.sort_unstable();
+        // The copies that are no longer wanted make room for the new ones.
+        self.copies = Arc::default();
         let gathered = threads::map(4 * wanted.len() * self.rows, wanted.chunks(32), |chunk| {
             let mut tile = Mat::zeros(self.rows, chunk.len());
             self.select(chunk.iter().copied(), |_| (0.0, 1.0)).write(Rows::Range(0, self.rows), None, &mut tile);
             (0..chunk.len()).map(|slot| Buffer::from(tile.col_as_slice(slot).to_vec())).collect::<Vec<_>>()
         });
         copies.extend(wanted.iter().map(|&column| self.stored_column(column)).zip(gathered.into_iter().flatten()));
-        Self { copies: copies.into(), ..self.clone() }
+        self.copies = copies.into();
     }
 
     /// For a matrix that starts with a borrowed dense array.

@@ -181,7 +181,7 @@ impl<'a> Screened<'a> {
     fn solve_batch(&mut self, columns: &[usize], rungs: &[Rung], solutions: &mut Vec<Solution>) -> Result<usize> {
         let sample = self.newton.sample;
         let is_screened = columns.len() < sample.data.columns();
-        self.matrix = self.matrix.favouring(columns);
+        self.matrix.favour(columns);
         let matrix = self.matrix.clone();
         let candidates = Candidates::new(sample, &matrix, columns.to_vec());
 

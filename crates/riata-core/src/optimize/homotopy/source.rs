@@ -74,7 +74,7 @@ impl<'a> Source<'a> {
                 product
             }),
             Self::Rows(rows) => {
-                rows.matrix = rows.matrix.favouring(candidates);
+                rows.matrix.favour(candidates);
                 let rows = &**rows;
                 let columns = rows.sample.scaling.select(&rows.matrix, candidates.iter().copied());
                 Box::new(move |vector| {
