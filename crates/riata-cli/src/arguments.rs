@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use riata::table::{CsvOptions, DecimalMark, Table};
+use riata::table::{DecimalMark, Format, ReadOptions, Table, TableFile, Wanted};
 use riata::{
     ByColumn, CodingRule, Likelihood, Model, ModelOptions, PerColumn, PerRow, Result, Roles, Standardize, Word,
 };
@@ -18,16 +18,22 @@ pub fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
 #[derive(Args)]
 #[command(next_help_heading = "Reading the file")]
 pub struct TableArguments {
-    /// A CSV or TSV file, which may be gzipped; - is standard input
+    /// A CSV, TSV, Parquet, Arrow, xlsx or svmlight file, which may be gzipped; - is standard input
     #[arg(help_heading = None::<&str>)]
     file: PathBuf,
+    /// csv, parquet, ipc, xlsx or svmlight [default: what the file shows]
+    #[arg(long, value_name = "NAME")]
+    format: Option<Format>,
+    /// The sheet of a workbook [default: the only one with cells]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The character between cells [default: whichever fits]
     #[arg(long, value_name = "CHARACTER")]
     delimiter: Option<char>,
     /// The decimal mark, point or comma [default: whichever fits]
     #[arg(long, value_name = "MARK")]
     decimal: Option<DecimalMark>,
-    /// The file's encoding, such as windows-1252 [default: utf-8]
+    /// The file's encoding, such as windows-1252 [default: what the file shows]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// The cells that are missing besides empty ones [default: NA, #N/A and the like]
@@ -36,13 +42,17 @@ pub struct TableArguments {
 }
 
 impl TableArguments {
+    pub fn open(self) -> Result<TableFile> {
+        let Self { file, format, sheet, delimiter, decimal, encoding, missing } = self;
+        let options = ReadOptions { format, sheet, delimiter, decimal, encoding, missing };
+        match file.to_str() {
+            Some("-") => TableFile::from_reader(std::io::stdin(), &options),
+            _ => TableFile::open(&file, &options),
+        }
+    }
+
     pub fn read(self) -> Result<Table> {
-        let Self { file, delimiter, decimal, encoding, missing } = self;
-        let options = CsvOptions { delimiter, decimal, encoding, missing };
-        riata::on_threads(|| match file.to_str() {
-            Some("-") => Table::from_csv(std::io::stdin(), &options),
-            _ => Table::read_csv(&file, &options),
-        })
+        self.open()?.read(&Wanted::default())
     }
 }
 

@@ -85,7 +85,7 @@ impl Table {
         missing: Option<Vec<String>>,
     ) -> PyResult<Self> {
         let decimal = decimal.map(str::parse).transpose().map_err(exception)?;
-        let options = CsvOptions { delimiter, decimal, encoding, missing };
+        let options = CsvOptions { delimiter, decimal, encoding, missing, ..CsvOptions::default() };
         detached(py, || on_threads(|| table::Table::read_csv(path, &options))).map(Self)
     }
 

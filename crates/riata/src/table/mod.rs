@@ -1,4 +1,4 @@
-//! Named columns with missing values, from memory, Arrow or delimited text.
+//! Named columns with missing values, from memory, Arrow or files.
 //!
 //! ```
 //! use riata::table::{Column, Table};
@@ -16,7 +16,10 @@ mod arrow;
 mod column;
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(feature = "csv")]
+mod file;
 mod labels;
+mod places;
 pub(crate) mod spelling;
 
 use std::sync::Arc;
@@ -28,8 +31,12 @@ use riata_core::{Error, Result};
 pub(crate) use self::column::Values;
 pub use self::column::{Column, ColumnKind};
 #[cfg(feature = "csv")]
-pub use self::csv::{CsvOptions, DecimalMark};
+pub use self::csv::DecimalMark;
+#[cfg(feature = "csv")]
+pub use self::file::{CsvOptions, Format, Part, ReadOptions, TableFile, Wanted};
 pub(crate) use self::labels::{Labels, MISSING, Origin, recode};
+use self::places::Places;
+pub(crate) use self::places::line_of;
 use crate::wording::{quote, suggest};
 #[cfg(feature = "arrow")]
 pub use arrow_array;
@@ -39,8 +46,7 @@ pub use arrow_array;
 pub struct Table {
     columns: Arc<IndexMap<String, Column, RandomState>>,
     rows: usize,
-    /// For a file: the (row, line) pairs from which rows follow on consecutive lines.
-    line_starts: Arc<[(usize, usize)]>,
+    places: Places,
 }
 
 impl Table {
@@ -69,7 +75,7 @@ impl Table {
             named.insert(name, column);
         }
         let (_, first) = named.first().ok_or_else(|| Error::Data("the table has no columns".into()))?;
-        Ok(Self { rows: first.len(), columns: Arc::new(named), line_starts: Arc::default() })
+        Ok(Self { rows: first.len(), columns: Arc::new(named), places: Places::default() })
     }
 
     /// The number of rows.
@@ -92,18 +98,11 @@ impl Table {
 
     /// Where a user finds `row`, for messages: `line 12` of a file, else `row 10 (counting from 0)`.
     pub fn locate(&self, row: usize) -> String {
-        line_of(&self.line_starts, row)
-            .map_or_else(|| format!("row {row} (counting from 0)"), |line| format!("line {line}"))
+        self.places.locate(row)
     }
 
     /// What [`line_of`] needs to find rows once the table is gone.
     pub(crate) fn line_starts(&self) -> &[(usize, usize)] {
-        &self.line_starts
+        &self.places.line_starts
     }
-}
-
-/// The line on which a row starts, if its table came from a file.
-pub(crate) fn line_of(line_starts: &[(usize, usize)], row: usize) -> Option<usize> {
-    let (first, line) = line_starts[..line_starts.partition_point(|&(first, _)| first <= row)].last()?;
-    Some(line + (row - first))
 }

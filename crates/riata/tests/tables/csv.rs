@@ -57,7 +57,9 @@ fn compressed_and_encoded_files() {
     assert_eq!(contents(&try_read(utf16).unwrap()), CONTENTS);
 
     let windows: Vec<u8> = CLEAN.chars().map(|character| character as u8).collect();
-    assert_fails(try_read(&windows), &["line 2", "UTF-8", "encoding"]);
+    assert_eq!(contents(&try_read(&windows).unwrap()), CONTENTS);
+    let options = CsvOptions { encoding: Some("utf-8".into()), ..Default::default() };
+    assert_fails(Table::from_csv(&windows[..], &options), &["line 2", "UTF-8", "encoding"]);
     let options = CsvOptions { encoding: Some("windows-1252".into()), ..Default::default() };
     assert_eq!(contents(&Table::from_csv(&windows[..], &options).unwrap()), CONTENTS);
 }

@@ -9,6 +9,8 @@ mod formulas;
 mod frames;
 #[cfg(feature = "csv")]
 mod new_tables;
+#[cfg(feature = "csv")]
+mod parts;
 
 use riata::Result;
 use riata::formula::{Frame, Roles};

@@ -1,22 +1,20 @@
-//! Reads records into columns, in parallel.
+//! Reads records into columns.
 //!
-//! The first rows say which columns hold text. Numbers go straight to their final place; a column that turns out to
-//! hold a word is read again as text.
+//! The first records say which columns hold text. A column of numbers that turns out to hold a word is read again.
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use rayon::prelude::*;
 use riata_core::{Error, Result};
 
-use super::CsvOptions;
 use super::layout::Layout;
 use super::number::{self, DecimalMark, Marks};
 use super::records::{Cells, Record, clean};
+use super::settle::{Evidence, is_total};
+use crate::table::file::{Pick, Piece};
 use crate::table::labels::Dictionary;
-use crate::table::{Column, Labels, MISSING, Origin, Values, recode, spelling};
+use crate::table::{Column, MISSING, Origin, Places, ReadOptions, Values, recode};
 use crate::wording::quote;
 
-const CHUNK_BYTES: usize = 1 << 22;
 /// Rows parsed before they are copied to their columns: writing cell by cell to many columns thrashes the cache.
 const TILE_ROWS: usize = 32;
 const TYPING_ROWS: usize = 4;
@@ -26,73 +24,73 @@ enum Plan {
     Numbers,
     Text,
     Skip,
+    /// Skipped since a word turned up among numbers.
+    Spoiled,
 }
 
-/// What one chunk of rows holds in one column, besides its numbers.
-enum Part<'a> {
-    Numbers(Marks<'a>),
-    Text {
-        cells: IndexSet<&'a str, RandomState>,
-        codes: Vec<u32>,
-    },
-    /// Skipped as planned, or since a word turned up among numbers.
-    Skipped,
+/// What is collected of one cell of each record.
+#[derive(Default)]
+struct Slot<'a> {
+    numbers: Vec<f64>,
+    marks: Marks,
+    texts: IndexSet<&'a str, RandomState>,
+    codes: Vec<u32>,
 }
 
-/// A column as one pass over the records leaves it.
-enum Outcome<'a> {
-    Numbers(Vec<f64>, Marks<'a>),
-    Text(Labels),
-    Unread,
-}
-
-pub(super) fn read(records: &[Record], layout: &Layout, options: &CsvOptions) -> Result<Vec<Column>> {
-    let decimal = options.decimal.or((layout.delimiter == b',').then_some(DecimalMark::Point));
-    let reader = Reader { layout, options, decimal };
-    let mut plans = vec![Plan::Numbers; layout.names.len()];
-    for &record in records.iter().take(TYPING_ROWS) {
-        for (plan, cell) in plans.iter_mut().zip(Cells::new(record, layout.delimiter)) {
-            if reader.number(cell).is_none() {
-                *plan = Plan::Text;
-            }
-        }
-    }
-    let mut outcomes = reader.pass(records, &plans)?;
-    let plans: Vec<Plan> = outcomes
-        .iter()
-        .map(|outcome| if matches!(outcome, Outcome::Unread) { Plan::Text } else { Plan::Skip })
-        .collect();
-    if plans.contains(&Plan::Text) {
-        for (outcome, again) in outcomes.iter_mut().zip(reader.pass(records, &plans)?) {
-            if matches!(outcome, Outcome::Unread) {
-                *outcome = again;
-            }
-        }
-    }
-
-    let file_marks = outcomes.iter().fold(Marks::default(), |all, outcome| match outcome {
-        Outcome::Numbers(_, marks) => all.merge(*marks),
-        _ => all,
-    });
-    let column = |outcome| match outcome {
-        Outcome::Numbers(numbers, marks) => match marks.ambiguity(&file_marks, layout.delimiter) {
-            Some(reason) => Column::unusable(records.len(), reason),
-            None => Column::numbers(numbers),
-        },
-        Outcome::Text(labels) => Column(Values::Labels(labels)),
-        Outcome::Unread => unreachable!("any cell can be read as text"),
-    };
-    Ok(outcomes.into_iter().map(column).collect())
-}
-
-struct Reader<'r> {
-    layout: &'r Layout,
-    options: &'r CsvOptions,
+pub(super) struct Body {
+    pub layout: Layout,
+    options: ReadOptions,
     /// `None` where the numbers must show it.
     decimal: Option<DecimalMark>,
 }
 
-impl Reader<'_> {
+impl Body {
+    pub fn new(layout: Layout, options: &ReadOptions) -> Self {
+        let decimal = options.decimal.or((layout.delimiter == b',').then_some(DecimalMark::Point));
+        Self { layout, options: options.clone(), decimal }
+    }
+
+    pub fn read(&self, records: &[Record], picks: &[Pick], ends_file: bool) -> Result<Piece> {
+        let layout = &self.layout;
+        let mut plans = vec![Plan::Skip; layout.width];
+        for pick in picks {
+            plans[layout.cells[pick.position]] = if pick.as_text { Plan::Text } else { Plan::Numbers };
+        }
+        layout.nameless.iter().for_each(|&cell| plans[cell] = Plan::Skip);
+        for &record in records.iter().take(TYPING_ROWS) {
+            for (plan, cell) in plans.iter_mut().zip(Cells::new(record, layout.delimiter)) {
+                if *plan == Plan::Numbers && self.number(cell).is_none() {
+                    *plan = Plan::Text;
+                }
+            }
+        }
+        let mut slots: Vec<Slot> = plans.iter().map(|_| Slot::default()).collect();
+        self.pass(records, &mut plans, &mut slots)?;
+        if plans.contains(&Plan::Spoiled) {
+            let again = plans.iter().map(|&plan| if plan == Plan::Spoiled { Plan::Text } else { Plan::Skip });
+            self.pass(records, &mut Vec::from_iter(again), &mut slots)?;
+        }
+
+        let mut places = Places { in_sheet: layout.in_sheet, ..Places::default() };
+        records.iter().enumerate().for_each(|(row, record)| places.push(row, record.line));
+        let total = records.last().and_then(|&last| Cells::new(last, layout.delimiter).find(|cell| is_total(cell)));
+        let mut evidence = Evidence { marks: Vec::new(), total: total.map(String::from), ends_file };
+        let column = |pick: &Pick| {
+            let cell = layout.cells[pick.position];
+            let Slot { numbers, marks, texts, codes } = std::mem::take(&mut slots[cell]);
+            if self.decimal.is_none() {
+                evidence.marks.push(if plans[cell] == Plan::Numbers { marks } else { Marks::default() });
+            }
+            match plans[cell] {
+                Plan::Numbers => Column::numbers(numbers),
+                Plan::Text | Plan::Spoiled => self.labels(texts, codes),
+                Plan::Skip => Column::unusable(records.len(), "the header gives it no name; add one"),
+            }
+        };
+        let columns = picks.iter().map(column).collect();
+        Ok(Piece { rows: records.len(), columns, places, evidence })
+    }
+
     /// The cell's value in a column of numbers; `None` for a word.
     fn number(&self, cell: &str) -> Option<f64> {
         // Python, SAS and Stata write these for a missing number, but among words they are levels.
@@ -102,70 +100,53 @@ impl Reader<'_> {
         number::parse(cell, self.decimal)
     }
 
-    fn pass<'a>(&self, records: &[Record<'a>], plans: &[Plan]) -> Result<Vec<Outcome<'a>>> {
-        let bytes: usize = records.iter().map(|record| record.text.len()).sum();
-        let chunk_rows = records.len().div_ceil(bytes / CHUNK_BYTES + 1).next_multiple_of(TILE_ROWS);
-        let mut numbers: Vec<Vec<f64>> =
-            plans.iter().map(|&plan| vec![0.0; if plan == Plan::Numbers { records.len() } else { 0 }]).collect();
-
-        let mut pieces: Vec<_> = numbers.iter_mut().map(|column| column.chunks_mut(chunk_rows)).collect();
-        let mut next_pieces = || pieces.iter_mut().map(|column| column.next().unwrap_or_default()).collect::<Vec<_>>();
-        let chunks: Vec<_> = records.chunks(chunk_rows).map(|chunk| (chunk, next_pieces())).collect();
-        let results: Vec<_> = chunks.into_par_iter().map(|(chunk, out)| self.read_chunk(chunk, plans, out)).collect();
-
-        let mut columns: Vec<Vec<Part>> = plans.iter().map(|_| Vec::with_capacity(results.len())).collect();
-        for parts in results {
-            columns.iter_mut().zip(parts?).for_each(|(column, part)| column.push(part));
-        }
-        Ok(columns.into_par_iter().zip(numbers).map(|(parts, numbers)| self.join(parts, numbers)).collect())
+    fn labels(&self, texts: IndexSet<&str, RandomState>, codes: Vec<u32>) -> Column {
+        let mut dictionary = Dictionary::default();
+        let code = |cell| if self.options.is_missing(cell) { MISSING } else { dictionary.code(&clean(cell)) };
+        let codes = recode(codes, &texts.into_iter().map(code).collect::<Vec<_>>());
+        Column(Values::Labels(dictionary.into_labels(codes, Origin::File)))
     }
 
-    fn read_chunk<'a>(
-        &self,
-        records: &[Record<'a>],
-        plans: &[Plan],
-        mut out: Vec<&mut [f64]>,
-    ) -> Result<Vec<Part<'a>>> {
-        let start = |plan: &Plan| match plan {
-            Plan::Numbers => Part::Numbers(Marks::default()),
-            Plan::Text => Part::Text { cells: IndexSet::default(), codes: Vec::with_capacity(records.len()) },
-            Plan::Skip => Part::Skipped,
-        };
-        let mut parts: Vec<Part> = plans.iter().map(start).collect();
+    fn pass<'a>(&self, records: &[Record<'a>], plans: &mut [Plan], slots: &mut [Slot<'a>]) -> Result<()> {
         let width = plans.len();
+        let numeric: Vec<usize> = (0..width).filter(|&cell| plans[cell] == Plan::Numbers).collect();
+        numeric.iter().for_each(|&cell| slots[cell].numbers.reserve_exact(records.len()));
         let mut tile = vec![0.0; TILE_ROWS.min(records.len()) * width];
-        for (position, records) in records.chunks(TILE_ROWS).enumerate() {
+        for records in records.chunks(TILE_ROWS) {
             for (&record, row) in records.iter().zip(tile.chunks_mut(width)) {
-                self.read_record(record, &mut parts, row)?;
+                self.read_record(record, plans, slots, row)?;
             }
-            for (column, out) in out.iter_mut().enumerate().filter(|(_, out)| !out.is_empty()) {
-                for (row, value) in out[position * TILE_ROWS..][..records.len()].iter_mut().enumerate() {
-                    *value = tile[row * width + column];
-                }
+            for &cell in &numeric {
+                slots[cell].numbers.extend((0..records.len()).map(|row| tile[row * width + cell]));
             }
         }
-        Ok(parts)
+        Ok(())
     }
 
-    fn read_record<'a>(&self, record: Record<'a>, parts: &mut [Part<'a>], row: &mut [f64]) -> Result<()> {
+    fn read_record<'a>(
+        &self,
+        record: Record<'a>,
+        plans: &mut [Plan],
+        slots: &mut [Slot<'a>],
+        row: &mut [f64],
+    ) -> Result<()> {
         let bare_numbers_suffice = self.options.missing.is_none() && self.decimal != Some(DecimalMark::Comma);
         let mut cells = Cells::new(record, self.layout.delimiter);
-        for (part, value) in parts.iter_mut().zip(row) {
-            let bare =
-                if bare_numbers_suffice && matches!(part, Part::Numbers(_)) { cells.next_number() } else { None };
+        for ((plan, slot), value) in plans.iter_mut().zip(slots).zip(row) {
+            let bare = if bare_numbers_suffice && *plan == Plan::Numbers { cells.next_number() } else { None };
             let cell = bare.map(|(_, cell)| cell).or_else(|| cells.next()).ok_or_else(|| self.ragged(record))?;
-            match part {
-                Part::Numbers(marks) => match bare.map(|(number, _)| number).or_else(|| self.number(cell)) {
+            match plan {
+                Plan::Numbers => match bare.map(|(number, _)| number).or_else(|| self.number(cell)) {
                     Some(number) => {
                         *value = number;
                         if self.decimal.is_none() && !number.is_nan() {
-                            marks.observe(cell, record.line);
+                            slot.marks.observe(cell, record.line);
                         }
                     }
-                    None => *part = Part::Skipped,
+                    None => *plan = Plan::Spoiled,
                 },
-                Part::Text { cells, codes } => codes.push(cells.insert_full(cell).0 as u32),
-                Part::Skipped => {}
+                Plan::Text => slot.codes.push(slot.texts.insert_full(cell).0 as u32),
+                Plan::Skip | Plan::Spoiled => {}
             }
         }
         if cells.all(str::is_empty) { Ok(()) } else { Err(self.ragged(record)) }
@@ -173,7 +154,7 @@ impl Reader<'_> {
 
     #[cold]
     fn ragged(&self, record: Record) -> Error {
-        let (found, expected) = (Cells::new(record, self.layout.delimiter).count(), self.layout.names.len());
+        let (found, expected) = (Cells::new(record, self.layout.delimiter).count(), self.layout.width);
         let fix = if found < expected {
             "complete or delete the line"
         } else {
@@ -186,31 +167,5 @@ impl Reader<'_> {
             if found == 1 { "" } else { "s" },
             self.layout.header_line
         ))
-    }
-
-    /// Puts one column's chunks together.
-    fn join<'a>(&self, parts: Vec<Part<'a>>, numbers: Vec<f64>) -> Outcome<'a> {
-        let (mut all_marks, mut dictionary, mut all_codes) = (Marks::default(), Dictionary::default(), Vec::new());
-        for part in parts {
-            match part {
-                Part::Skipped => return Outcome::Unread,
-                Part::Numbers(marks) => all_marks = all_marks.merge(marks),
-                Part::Text { cells, codes } => {
-                    let code =
-                        |cell| if self.options.is_missing(cell) { MISSING } else { dictionary.code(&clean(cell)) };
-                    all_codes.extend(recode(codes, &cells.into_iter().map(code).collect::<Vec<_>>()));
-                }
-            }
-        }
-        if !numbers.is_empty() {
-            return Outcome::Numbers(numbers, all_marks);
-        }
-        let labels = dictionary.into_labels(all_codes, Origin::File);
-        let truths: Option<Vec<u32>> =
-            labels.levels.iter().map(|level| spelling::boolean(level).map(u32::from)).collect();
-        Outcome::Text(match truths {
-            Some(truths) => Labels::booleans(recode(labels.codes.to_vec(), &truths)),
-            None => labels,
-        })
     }
 }

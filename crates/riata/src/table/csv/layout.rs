@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use riata_core::{Error, Result};
 
-use super::CsvOptions;
 use super::number::is_number;
 use super::records::{Cells, Record, Records, clean};
+use crate::table::ReadOptions;
 use crate::wording::quote;
 
 /// In order of preference: a comma may be a decimal mark, and so fit by accident.
@@ -14,32 +14,44 @@ const DELIMITERS: [u8; 4] = *b"\t;|,";
 const SAMPLE_RECORDS: usize = 100;
 /// Very wide files are sampled until this many bytes and [`FEWEST_SAMPLE_RECORDS`] are reached.
 const SAMPLE_BYTES: usize = 1 << 16;
-const FEWEST_SAMPLE_RECORDS: usize = 8;
+pub(super) const FEWEST_SAMPLE_RECORDS: usize = 8;
 
 pub(super) struct Layout {
     pub delimiter: u8,
-    /// Empty where the header gives a column no name.
+    /// The number of cells in a record.
+    pub width: usize,
+    /// The table's columns.
     pub names: Vec<String>,
+    /// The cell of each.
+    pub cells: Vec<usize>,
+    /// The cells of those for which the header has no name.
+    pub nameless: Vec<usize>,
     pub header_line: usize,
+    /// The byte and the line at which the text below the header starts.
+    pub body_start: usize,
+    pub body_line: usize,
+    pub in_sheet: bool,
 }
 
 impl Layout {
-    /// The layout, and the records below the header.
-    pub fn find<'a>(text: &'a str, options: &CsvOptions) -> Result<(Self, Records<'a>)> {
+    /// The layout that the first lines show, and some records below the header.
+    pub fn find<'a>(text: &'a str, options: &ReadOptions, in_sheet: bool) -> Result<(Self, Vec<Record<'a>>)> {
         let sample = match options.delimiter {
             Some(delimiter) => Sample::take(text, usable_delimiter(delimiter)?),
             None => Sample::best(text),
         };
         let header = sample.header();
-        let mut records = Records::new(text, sample.delimiter);
+        let mut records = Records::new(text, sample.delimiter, 1);
         let Some(record) = records.nth(header).transpose()? else {
             return Err(Error::Data("the file is empty".into()));
         };
         let mut names: Vec<String> = Cells::new(record, sample.delimiter).map(|cell| clean(cell).into()).collect();
-        while names.last().is_some_and(String::is_empty) {
+        let below = sample.rows.get(header + 1..).unwrap_or_default();
+        let is_used = |cell: usize| below.iter().any(|row| row.get(cell).is_some_and(|cell| !cell.is_empty()));
+        while names.last().is_some_and(|name| name.is_empty() && !is_used(names.len() - 1)) {
             names.pop();
         }
-        if names.is_empty() {
+        if names.iter().all(String::is_empty) {
             return Err(Error::Data(format!("line {} has no column names; add a header", record.line)));
         }
         // Whole numbers from 0 are the names that pandas gives an array's columns.
@@ -54,7 +66,17 @@ impl Layout {
         if sample.has_row_names(header, names.len()) {
             names.insert(0, String::new());
         }
-        Ok((Self { delimiter: sample.delimiter, names, header_line: record.line }, records))
+        // An unnamed first column holds R's or pandas' row labels.
+        let width = names.len();
+        let cells: Vec<usize> =
+            (0..width).filter(|&cell| !names[cell].is_empty() || cell > 0 && is_used(cell)).collect();
+        let nameless: Vec<usize> = cells.iter().copied().filter(|&cell| names[cell].is_empty()).collect();
+        nameless.iter().for_each(|&cell| names[cell] = format!("column {}", cell + 1));
+        names.retain(|name| !name.is_empty());
+        let (remaining, body_line) = records.remainder();
+        let (delimiter, header_line, body_start) = (sample.delimiter, record.line, text.len() - remaining);
+        let layout = Self { delimiter, width, names, cells, nameless, header_line, body_start, body_line, in_sheet };
+        Ok((layout, sample.records.get(header + 1..).unwrap_or_default().to_vec()))
     }
 }
 
@@ -75,7 +97,7 @@ struct Sample<'a> {
 impl<'a> Sample<'a> {
     fn take(text: &'a str, delimiter: u8) -> Self {
         let (mut records, mut bytes) = (Vec::new(), 0);
-        for record in Records::new(text, delimiter).map_while(Result::ok).take(SAMPLE_RECORDS) {
+        for record in Records::new(text, delimiter, 1).map_while(Result::ok).take(SAMPLE_RECORDS) {
             records.push(record);
             bytes += record.text.len();
             if bytes > SAMPLE_BYTES && records.len() >= FEWEST_SAMPLE_RECORDS {

@@ -51,24 +51,24 @@ pub(super) fn is_number(cell: &str) -> bool {
 }
 
 /// How one mark is used in a column.
-#[derive(Clone, Copy, Default)]
-struct Use<'a> {
+#[derive(Clone, Default)]
+struct Use {
     /// The first cell that has it, and its line.
-    first: Option<(&'a str, usize)>,
+    first: Option<(Box<str>, usize)>,
     /// Whether some cell rules out that it separates thousands.
     is_decimal: bool,
 }
 
 /// The points and commas seen in numbers.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Marks<'a> {
-    point: Use<'a>,
-    comma: Use<'a>,
+#[derive(Clone, Default)]
+pub(super) struct Marks {
+    point: Use,
+    comma: Use,
 }
 
-impl<'a> Marks<'a> {
+impl Marks {
     #[inline]
-    pub fn observe(&mut self, number: &'a str, line: usize) {
+    pub fn observe(&mut self, number: &str, line: usize) {
         let Some(at) = number.bytes().position(|byte| matches!(byte, b'.' | b',')) else { return };
         let mark = if number.as_bytes()[at] == b'.' { &mut self.point } else { &mut self.comma };
         if !mark.is_decimal {
@@ -77,14 +77,32 @@ impl<'a> Marks<'a> {
                 && !whole.starts_with('0')
                 && fraction.len() == 3
                 && fraction.bytes().all(|byte| byte.is_ascii_digit());
-            *mark = Use { first: mark.first.or(Some((number, line))), is_decimal: !may_be_thousands };
+            mark.first.get_or_insert_with(|| (number.into(), line));
+            mark.is_decimal = !may_be_thousands;
         }
     }
 
-    pub fn merge(self, later: Self) -> Self {
-        let merge =
-            |a: Use<'a>, b: Use<'a>| Use { first: a.first.or(b.first), is_decimal: a.is_decimal || b.is_decimal };
-        Self { point: merge(self.point, later.point), comma: merge(self.comma, later.comma) }
+    pub fn merge(&mut self, later: &Self) {
+        for (mark, later) in [(&mut self.point, &later.point), (&mut self.comma, &later.comma)] {
+            mark.first = mark.first.take().or_else(|| later.first.clone());
+            mark.is_decimal |= later.is_decimal;
+        }
+    }
+
+    pub fn of_all(columns: &[Self]) -> Self {
+        let mut all = Self::default();
+        columns.iter().for_each(|marks| all.merge(marks));
+        all
+    }
+
+    /// What is wrong with a column that has both marks.
+    pub fn conflict(&self) -> Option<String> {
+        let ((point, point_line), (comma, comma_line)) = (self.point.first.as_ref()?, self.comma.first.as_ref()?);
+        Some(format!(
+            "line {point_line} has {} but line {comma_line} has {}; use one decimal mark and no thousands separators",
+            quote(point),
+            quote(comma)
+        ))
     }
 
     /// Why this column's numbers could be read in two ways, given the marks of the whole `file`.
@@ -93,18 +111,10 @@ impl<'a> Marks<'a> {
         // Semicolons are the delimiter of countries where a point separates thousands.
         let point_is_decimal = !file.comma.is_decimal && (file.point.is_decimal || delimiter != b';');
         let comma_is_decimal = file.comma.is_decimal && !file.point.is_decimal;
-        let (cell, line) = match (self.point.first, self.comma.first) {
-            (Some((point, point_line)), Some((comma, comma_line))) => {
-                return Some(format!(
-                    "line {point_line} has {} but line {comma_line} has {}; use one decimal mark and no thousands \
-                     separators",
-                    quote(point),
-                    quote(comma)
-                ));
-            }
+        let (cell, line) = match (&self.point.first, &self.comma.first) {
             (Some(first), None) if !self.point.is_decimal && !point_is_decimal => first,
             (None, Some(first)) if !self.comma.is_decimal && !comma_is_decimal => first,
-            _ => return None,
+            _ => return self.conflict(),
         };
         Some(format!("{} on line {line} could have a decimal mark or a thousands separator; {FIX}", quote(cell)))
     }

@@ -22,8 +22,13 @@ pub(super) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(text: &'a str, delimiter: u8) -> Self {
-        Self { rest: text, line: 1, delimiter }
+    pub fn new(text: &'a str, delimiter: u8, line: usize) -> Self {
+        Self { rest: text, line, delimiter }
+    }
+
+    /// How many bytes are left, and the line on which they start.
+    pub fn remainder(&self) -> (usize, usize) {
+        (self.rest.len(), self.line)
     }
 
     fn split_off_record(&mut self) -> Result<Record<'a>> {
@@ -35,8 +40,7 @@ impl<'a> Records<'a> {
             if bytes.get(end) != Some(&b'"') {
                 break;
             }
-            let before = bytes[..end].iter().rfind(|&&byte| !is_padding(byte, self.delimiter));
-            end = if before.is_none_or(|&byte| byte == self.delimiter) { self.skip_quoted(end)? } else { end + 1 };
+            end = if opens_cell(&bytes[..end], self.delimiter) { self.skip_quoted(end)? } else { end + 1 };
         }
         let (text, rest) = self.rest.split_at(end);
         self.rest = rest.strip_prefix("\r\n").or(rest.get(1..)).unwrap_or_default();
@@ -133,7 +137,13 @@ pub(super) fn clean(cell: &str) -> Cow<'_, str> {
     cell.replace("\"\"", "\"").replace("\r\n", "\n").replace(['\u{a0}', '\u{202f}'], " ").nfc().collect()
 }
 
-fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
+/// Whether a quote after the bytes `before` starts a cell, and so is no ordinary character.
+pub(super) fn opens_cell(before: &[u8], delimiter: u8) -> bool {
+    let last = before.iter().rfind(|&&byte| !is_padding(byte, delimiter));
+    last.is_none_or(|byte| [delimiter, b'\n', b'\r'].contains(byte))
+}
+
+pub(super) fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
     let mut at = open + 1;
     loop {
         at += memchr(b'"', &bytes[at..])?;
