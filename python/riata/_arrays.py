@@ -1,13 +1,18 @@
 """From whatever holds numbers to the contiguous arrays that the engine reads."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from riata._native import DataError, Design
 
+if TYPE_CHECKING:
+    from scipy.sparse import sparray, spmatrix
+
+Matrix: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
+"""Rows × columns of numbers, dense or sparse."""
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Array: TypeAlias = tuple[NDArray[Any], bool]
@@ -59,18 +64,25 @@ def flat(array: NDArray[Any], what: str) -> NDArray[Any]:
     raise DataError(f"{what} has the shape {array.shape}; give one value a row")
 
 
-def design(matrix: Any, what: str) -> Design:
-    """A dense or sparse matrix, which is copied only if the engine cannot read it in place."""
+def design(matrix: Any, what: str, *, is_guarded: bool = True) -> Design:
+    """A dense or sparse matrix, which is copied only if the engine cannot read it in place.
+
+    The engine guards borrowed memory against changes, which is needless if it is let go before the caller's code runs.
+    """
+    if isinstance(matrix, Design):
+        return matrix
     is_sparse = type(matrix) is not np.ndarray and is_instance(matrix, "scipy.sparse", "sparray", "spmatrix")
     if not is_sparse:
         matrix, is_the_callers = floats(matrix, what)
     if matrix.ndim != 2:
         raise DataError(f"{what} has the shape {matrix.shape}; make it rows × columns, for example with `reshape`")
     if not is_sparse:
-        return Design.dense((matrix, is_the_callers), matrix.shape)
+        return Design.dense((matrix, is_the_callers and is_guarded), matrix.shape)
     compressed = matrix if matrix.format in ("csc", "csr") else matrix.tocsc()
     starts, indices = (
         contiguous(part, np.int32 if part.dtype == np.int32 else np.int64)
         for part in (compressed.indptr, compressed.indices)
     )
-    return Design.sparse(starts, indices, floats(compressed.data, what), matrix.shape, compressed.format == "csr")
+    parts = starts, indices, floats(compressed.data, what)
+    starts, indices, values = ((part, is_the_callers and is_guarded) for part, is_the_callers in parts)
+    return Design.sparse(starts, indices, values, matrix.shape, compressed.format == "csr")

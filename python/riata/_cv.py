@@ -27,6 +27,7 @@ class Curve:
     alphas: Floats
     mean_loss: Floats
     se_loss: Floats
+    fold_losses: Floats
     alpha_min: float
     alpha_1se: float
     approximate: bool
@@ -41,6 +42,7 @@ class Cv(Result):
     alphas = Attribute[Floats]("The strengths of the penalty, in descending order.")
     mean_loss = Attribute[Floats]("The weighted mean held-out loss at each alpha.")
     se_loss = Attribute[Floats]("Its standard error between folds.")
+    fold_losses = Attribute[Floats]("Alphas × folds: each fold's own mean loss. Leave-one-out has no columns.")
     alpha_min = Attribute[float]("The alpha with the least loss.")
     alpha_1se = Attribute[float]("The largest alpha whose loss is within one standard error of the least.")
     approximate = Attribute[bool]("Whether the losses come from the approximation to leave-one-out.")

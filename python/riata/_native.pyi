@@ -157,6 +157,17 @@ def cv(
     seed: int,
     columns: _PerColumn,
 ) -> Answer: ...
+def conventional_cv(
+    model: Model,
+    l1_ratios: _Floats,
+    alphas: _Floats | tuple[int, float],
+    folds: _Folds,
+    loss: str,
+    columns: _PerColumn,
+    summed_penalty: bool,
+) -> Answer: ...
+def left_out_by_ridge(model: Model, alphas: _Floats) -> _Floats: ...
+def reduced(model: Model) -> tuple[_Floats, float, _Floats, _Floats]: ...
 def lars(model: Model, method: str, sigma: float | None) -> Answer: ...
 def stability(
     model: Model,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -15,6 +15,8 @@ from riata._inference import Intervals
 from riata._options import PerRow, per_row, whole_number
 from riata._priors import Noise, Prior, SlopePriors, priors
 from riata._result import Attribute, Result, Tabular
+
+Method: TypeAlias = Literal["auto", "exact", "laplace", "gibbs", "nuts"]
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,7 @@ class PosteriorVerb:
         intercept_prior: Prior | None = None,
         sigma: Noise = None,
         dispersion: Noise = None,
-        method: Literal["auto", "exact", "laplace", "gibbs", "nuts"] = "auto",
+        method: Method = "auto",
         chains: int = 4,
         draws: int = 1000,
         seed: int = 0,

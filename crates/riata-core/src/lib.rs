@@ -45,7 +45,7 @@ pub use family::{Family, Link};
 pub use fit::{Fit, FitSettings, Scale};
 pub use inference::{CoefficientTable, GaussianFigures, Inference, Interval, Intervals, Reference, TermTest, Test};
 pub use lars::{Lars, LarsMethod, LarsSettings, SigmaSource};
-pub use least_squares::{Influence, Robust};
+pub use least_squares::{Influence, Reduced, Robust};
 pub use likelihood::{GlmFigures, Limit, ProfileIntervals};
 pub use mode::ModeFigures;
 pub use model::{Model, ModelSettings};
@@ -62,5 +62,5 @@ pub use prior::{
 };
 pub use prior::{Group, Horseshoe, Hyperprior};
 pub use sampling::Mixing;
-pub use select::{Curve, Cv, CvSettings, Folds, Loss, Stability, StabilitySettings};
+pub use select::{Conventions, Curve, Cv, CvSettings, Folds, Loss, Spacing, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

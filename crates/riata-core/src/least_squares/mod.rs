@@ -9,12 +9,14 @@
 //! Squares Problems* (1996), chapters 2 and 6.
 
 mod influence;
+mod reduced;
 mod refine;
 mod robust;
 
 use std::f64::consts::TAU;
 
 pub use influence::Influence;
+pub use reduced::Reduced;
 use refine::{Estimate, Misfit, Residuals};
 pub use robust::Robust;
 
@@ -45,13 +47,7 @@ struct LeastSquares<'a> {
 pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<Fit> {
     let chosen: Vec<usize> = (0..data.columns()).filter(|&j| settings.per_column.factor(j).is_finite()).collect();
     let solved = LeastSquares::solve(data, &chosen, watch)?;
-    let (mut intercept, mut coef) = (solved.estimate.intercept.high, vec![0.0; data.columns()]);
-    solved.space.basis.columns.iter().zip(&solved.estimate.coef).for_each(|(&j, b)| coef[j] = b.high);
-    solved.space.least_norm(&mut intercept, &mut coef, watch)?;
-    let (columns, values) = (0..).zip(coef).filter(|(_, b)| *b != 0.0).unzip();
-    let deviance = solved.misfit.mean_square * data.total_weight;
-    let solution = Solution { alpha: 0.0, intercept, columns, values, deviance, optimality: f64::NAN }
-        .certified(solved.optimality(), Accuracy::FIT)?;
+    let solution = solved.solution(watch)?;
     let fit = Fit::new(data, &solution, settings.l1_ratio, solved.null_misfit.mean_square * data.total_weight);
     Ok(Fit { inference: Some(solved.inference(&fit, settings.robust, watch)?), ..fit })
 }
@@ -95,6 +91,16 @@ impl<'a> LeastSquares<'a> {
         };
         drop(residuals);
         Ok(Self { data, target, space, estimate, misfit, null_misfit })
+    }
+
+    fn solution(&self, watch: &Watch) -> Result<Solution> {
+        let (mut intercept, mut coef) = (self.estimate.intercept.high, vec![0.0; self.data.columns()]);
+        self.space.basis.columns.iter().zip(&self.estimate.coef).for_each(|(&j, b)| coef[j] = b.high);
+        self.space.least_norm(&mut intercept, &mut coef, watch)?;
+        let (columns, values) = (0..).zip(coef).filter(|(_, b)| *b != 0.0).unzip();
+        let deviance = self.misfit.mean_square * self.data.total_weight;
+        Solution { alpha: 0.0, intercept, columns, values, deviance, optimality: f64::NAN }
+            .certified(self.optimality(), Accuracy::FIT)
     }
 
     fn optimality(&self) -> f64 {

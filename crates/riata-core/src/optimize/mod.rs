@@ -31,6 +31,7 @@ pub(crate) use optimizer::{Optimizer, prefers_sums};
 pub use penalty::PerColumn;
 pub(crate) use penalty::{Penalty, Strength};
 pub(crate) use reweighted::{Null, Reweighted};
+pub(crate) use ridge::Scorer;
 pub(crate) use sample::{RowState, Sample};
 use serde::{Deserialize, Serialize};
 pub(crate) use summed::Sums;

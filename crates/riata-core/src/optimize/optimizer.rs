@@ -108,14 +108,18 @@ impl<'a> Optimizer<'a> {
         Ok(())
     }
 
+    /// The least alpha at which the lasso zeroes every penalised coefficient.
+    pub fn top(&self) -> f64 {
+        match &self.route {
+            Route::Summed(path, _) => path.top(),
+            Route::Screened(path, ..) => path.top(),
+        }
+    }
+
     /// The default alphas.
     pub fn grid(&mut self, l1_ratio: f64) -> Result<Vec<f64>> {
         if l1_ratio > 0.0 {
-            let top = match &self.route {
-                Route::Summed(path, _) => path.top(),
-                Route::Screened(path, ..) => path.top(),
-            };
-            return Ok(grid::below(top / l1_ratio, self.data.columns() as f64 > self.data.observations));
+            return Ok(grid::below(self.top() / l1_ratio, self.data.columns() as f64 > self.data.observations));
         }
         self.decompose()?;
         Ok(match &self.route {

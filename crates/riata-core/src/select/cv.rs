@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::conventions::Conventions;
 use super::folds::{Folds, Splits};
 use super::held_out::{Grid, HeldOut};
 use super::leave_one_out;
@@ -34,12 +35,14 @@ pub struct CvSettings {
     pub seed: u64,
     /// Penalty factors and bounds.
     pub per_column: PerColumn,
+    /// Other programs' ways, for those who want their answers.
+    pub conventions: Conventions,
 }
 
 impl Default for CvSettings {
     fn default() -> Self {
-        let (loss, per_column) = Default::default();
-        Self { l1_ratios: vec![1.0], alphas: None, folds: Folds::Count(10), loss, seed: 0, per_column }
+        let (loss, per_column, conventions) = Default::default();
+        Self { l1_ratios: vec![1.0], alphas: None, folds: Folds::Count(10), loss, seed: 0, per_column, conventions }
     }
 }
 
@@ -54,6 +57,8 @@ pub struct Curve {
     pub mean_loss: Vec<f64>,
     /// Its standard error between folds.
     pub se_loss: Vec<f64>,
+    /// For each alpha, the weighted mean loss of each fold: NaN for a fold with no AUC, and none for leave-one-out.
+    pub fold_losses: Vec<Vec<f64>>,
     /// The position of the least loss.
     pub index_min: usize,
     /// The position of the largest alpha whose loss is within one standard error of the least.
@@ -77,7 +82,9 @@ impl Curve {
         self.mean_loss[self.index_min]
     }
 
-    fn record(&mut self, tallies: &[Tally]) {
+    fn record(&mut self, tallies: &[Tally], folds: &[Vec<Tally>]) {
+        let loss = |tally: Tally| if tally.is_empty() { f64::NAN } else { tally.mean };
+        self.fold_losses.extend((0..tallies.len()).map(|index| folds.iter().map(|fold| loss(fold[index])).collect()));
         self.mean_loss.extend(tallies.iter().map(|tally| tally.mean));
         self.se_loss.extend(tallies.iter().map(Tally::standard_error));
         let losses = &self.mean_loss;
@@ -133,6 +140,7 @@ impl Model {
         settings.l1_ratios.iter().try_for_each(|&l1_ratio| grid::check_l1_ratio(l1_ratio))?;
         settings.per_column.check(self.design().names())?;
         settings.loss.check(self.settings().family, &settings.folds)?;
+        settings.conventions.check(&settings.l1_ratios)?;
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let settings = CvSettings { alphas, ..settings.clone() };
         self.answer(usize::MAX, move |data, watch| cross_validate(data, &settings, watch))
@@ -140,7 +148,7 @@ impl Model {
 }
 
 fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<Cv> {
-    let CvSettings { per_column, loss, .. } = settings;
+    let CvSettings { per_column, loss, conventions, .. } = settings;
     ensure!(data.observations >= 2.0, Data, "cross-validation needs at least two rows");
     let data = &*likelihood::for_paths(data, per_column, settings.alphas.as_deref(), watch)?;
     let splits = Splits::new(data, &settings.folds, settings.seed)?;
@@ -152,10 +160,23 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
     };
     let mut curves = Vec::new();
     for &l1_ratio in &settings.l1_ratios {
-        let alphas = settings.alphas.clone().map_or_else(|| whole.grid(l1_ratio), Ok)?;
+        let alphas = match (&settings.alphas, conventions.spacing) {
+            (Some(alphas), _) => alphas.clone(),
+            (None, Some(spacing)) => spacing.below(whole.top() / l1_ratio),
+            (None, None) => whole.grid(l1_ratio)?,
+        };
         let approximate = held_out.is_none() && !leave_one_out::is_exact(data, l1_ratio, per_column);
-        let (mean_loss, se_loss) = Default::default();
-        curves.push(Curve { l1_ratio, alphas, mean_loss, se_loss, index_min: 0, index_1se: 0, approximate });
+        let (mean_loss, se_loss, fold_losses) = Default::default();
+        curves.push(Curve {
+            l1_ratio,
+            alphas,
+            mean_loss,
+            se_loss,
+            fold_losses,
+            index_min: 0,
+            index_1se: 0,
+            approximate,
+        });
     }
 
     let folds = held_out.as_ref().map(HeldOut::folds);
@@ -163,18 +184,19 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
         let open: Vec<&mut Curve> = curves.iter_mut().filter(|curve| !curve.unscored().1.is_empty()).collect();
         let grids: Vec<Grid<'_>> = open.iter().map(|curve| curve.unscored()).collect();
         let alone = |&grid: &Grid<'_>| leave_one_out::score(data, &mut whole, grid, per_column, *loss, watch);
-        let tallies = match &held_out {
-            Some(held_out) => held_out.score(&grids)?,
+        let parts = match &held_out {
+            Some(held_out) => held_out.score(&grids, conventions.summed_penalty)?,
             None => grids.iter().map(alone).collect::<Result<_>>()?,
         };
-        for (curve, tallies) in open.into_iter().zip(tallies) {
+        for (curve, parts) in open.into_iter().zip(parts) {
+            let tallies = Tally::merge_all(&parts);
             ensure!(
                 !tallies[0].is_empty(),
                 Data,
                 "no fold holds out both outcomes, which `auc` needs; use fewer folds"
             );
-            curve.record(&tallies);
-            if settings.alphas.is_none() && extensions < MOST_EXTENSIONS {
+            curve.record(&tallies, &parts[..folds.unwrap_or(0)]);
+            if settings.alphas.is_none() && conventions.spacing.is_none() && extensions < MOST_EXTENSIONS {
                 curve.extend_if_falling();
             }
         }

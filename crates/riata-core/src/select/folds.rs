@@ -10,7 +10,7 @@ use rand_distr::{Binomial, Distribution};
 use crate::design::RowWeights;
 use crate::error::ensure;
 use crate::model::Data;
-use crate::{Error, Family, Result};
+use crate::{Error, Family, Result, kernels};
 
 /// Up to this many repeats of a row are dealt one by one, exactly as separate rows would be.
 const DEALT_SINGLY: u64 = 1000;
@@ -93,6 +93,9 @@ impl Splits {
 
     fn from_pairs(data: &Data, pairs: &[(Vec<usize>, Vec<usize>)]) -> Result<Self> {
         ensure!(!pairs.is_empty(), Model, "`folds` is empty; give at least one pair of training and test rows");
+        if let Some(tests) = partition(data, pairs) {
+            return Ok(Self { tests, trains: None });
+        }
         let row_set = |fold: usize, role: &str, rows: &[usize]| {
             let mut rows = rows.to_vec();
             rows.sort_unstable();
@@ -115,6 +118,15 @@ impl Splits {
         Ok(Self { tests, trains: Some(trains) })
     }
 
+    /// The sum of [`Splits::training_weights`].
+    pub fn training_weight(&self, fold: usize) -> f64 {
+        let total = |set: &RowSet| kernels::sum(&set.weights);
+        match &self.trains {
+            Some(trains) => total(&trains[fold]),
+            None => (0..self.tests.len()).filter(|&k| k != fold).map(|k| total(&self.tests[k])).sum(),
+        }
+    }
+
     /// Every row's weight in a fold's training set.
     pub fn training_weights(&self, fold: usize, rows: usize) -> Vec<f64> {
         let mut weights = vec![0.0; rows];
@@ -124,6 +136,28 @@ impl Splits {
         }
         weights
     }
+}
+
+/// The test sets, if each row is in one of them and trains all the other folds. Then the folds' sums add up, and one
+/// pass over the data serves them all.
+fn partition(data: &Data, pairs: &[(Vec<usize>, Vec<usize>)]) -> Option<Vec<RowSet>> {
+    let mut fold_of = vec![None; data.rows()];
+    for (fold, (_, test)) in pairs.iter().enumerate() {
+        for &row in test {
+            if fold_of.get_mut(row)?.replace(fold).is_some() {
+                return None;
+            }
+        }
+    }
+    let is_complement = |(fold, (train, _)): (usize, &(Vec<usize>, Vec<usize>))| {
+        (0..data.rows()).filter(|&row| fold_of[row] != Some(fold)).eq(train.iter().copied())
+    };
+    let mut tests = vec![RowSet::default(); pairs.len()];
+    for (row, fold) in fold_of.iter().enumerate() {
+        tests[(*fold)?].add(row, data.weights().map_or(1.0, |weights| weights[row]));
+    }
+    let all_have_rows = pairs.len() > 1 && tests.iter().all(|test| !test.rows.is_empty());
+    (all_have_rows && pairs.iter().enumerate().all(is_complement)).then_some(tests)
 }
 
 fn check_count(count: usize, available: usize, what: &str) -> Result<()> {

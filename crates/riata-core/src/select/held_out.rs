@@ -53,13 +53,16 @@ impl<'a> HeldOut<'a> {
         Sums::new(self.data, total)
     }
 
-    /// For each grid, one tally an alpha.
-    pub fn score(&self, grids: &[Grid<'_>]) -> Result<Vec<Vec<Tally>>> {
+    /// For each grid and fold, one tally an alpha.
+    pub fn score(&self, grids: &[Grid<'_>], summed_penalty: bool) -> Result<Vec<Vec<Vec<Tally>>>> {
         self.watch.expect(self.folds() * grids.iter().map(|(_, alphas)| alphas.len()).sum::<usize>());
         let tasks = grids.iter().flat_map(|&grid| (0..self.folds()).map(move |fold| (grid, fold)));
-        let tallies = threads::map(usize::MAX, tasks, |(grid, fold)| self.score_fold(grid, fold));
+        let tallies = threads::map(usize::MAX, tasks, |((l1_ratio, alphas), fold)| {
+            let factor = if summed_penalty { self.data.total_weight / self.splits.training_weight(fold) } else { 1.0 };
+            self.score_fold((l1_ratio, &Vec::from_iter(alphas.iter().map(|alpha| alpha * factor))), fold)
+        });
         let mut tallies = tallies.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
-        Ok(grids.iter().map(|_| Tally::merge_all(tallies.by_ref().take(self.folds()).collect())).collect())
+        Ok(grids.iter().map(|_| tallies.by_ref().take(self.folds()).collect()).collect())
     }
 
     fn score_fold(&self, (l1_ratio, alphas): Grid<'_>, fold: usize) -> Result<Vec<Tally>> {

@@ -6,22 +6,41 @@
 
 use faer::Mat;
 
+use super::held_out::Grid;
 use super::loss::{Loss, Tally};
 use crate::design::Rows;
+use crate::error::ensure;
 use crate::model::Data;
-use crate::optimize::{Accuracy, Optimizer, RowState, Sample, Solution};
+use crate::optimize::{Accuracy, Optimizer, RowState, Sample, Scorer, Solution, grid};
 use crate::threads::{self, Watch};
-use crate::{PerColumn, Result, linalg};
+use crate::{Model, PerColumn, Result, Solver, linalg};
 
-/// One tally an alpha.
+impl Model {
+    /// Each row's prediction by a Gaussian ridge fit to all the others: all rows for each alpha in turn, from the
+    /// largest down. Its scaling and summed penalty are those of [`Folds::LeaveOneOut`](crate::Folds::LeaveOneOut).
+    pub fn left_out_by_ridge(&self, alphas: &[f64]) -> Result<Vec<f64>> {
+        ensure!(self.settings().family.is_quadratic(), Model, "exact leave-one-out needs the gaussian family");
+        let alphas = grid::descending(alphas)?;
+        self.answer(100, move |data, watch| {
+            let (sample, settings) = (Sample::whole(data), PerColumn::default());
+            let mut optimizer = Optimizer::whole(&sample, &settings, Solver::Auto, false, watch)?;
+            let copy =
+                |_: Rows<'_>, tile: &Mat<f64>| (0..tile.ncols()).map(|k| tile.col_as_slice(k).to_vec()).collect();
+            let tiles: Vec<Vec<Vec<f64>>> = of_tiles(data, &mut optimizer, (0.0, &alphas), &settings, &copy, watch)?;
+            Ok((0..alphas.len()).flat_map(|index| tiles.iter().flat_map(move |tile| &tile[index])).copied().collect())
+        })
+    }
+}
+
+/// For each tile of rows, one tally an alpha.
 pub(super) fn score(
     data: &Data,
     optimizer: &mut Optimizer<'_>,
-    (l1_ratio, alphas): (f64, &[f64]),
+    grid: Grid<'_>,
     settings: &PerColumn,
     loss: Loss,
     watch: &Watch,
-) -> Result<Vec<Tally>> {
+) -> Result<Vec<Vec<Tally>>> {
     let tally = |rows: Rows<'_>, predictors: &Mat<f64>| {
         let rows = rows.span();
         let weights = data.weights().map_or_else(|| vec![1.0; rows.len()], |weights| weights[rows.clone()].to_vec());
@@ -29,20 +48,32 @@ pub(super) fn score(
         let losses = |index| loss.of_rows(data.family(), &data.response[rows.clone()], predictors.col_as_slice(index));
         (0..predictors.ncols()).map(|index| Tally::of_rows(&mut losses(index), &weights, repeats)).collect::<Vec<_>>()
     };
+    of_tiles(data, optimizer, grid, settings, &tally, watch)
+}
+
+/// Describes the left-out predictors of each tile of rows, alpha after alpha.
+fn of_tiles<T: Send>(
+    data: &Data,
+    optimizer: &mut Optimizer<'_>,
+    (l1_ratio, alphas): Grid<'_>,
+    settings: &PerColumn,
+    describe: Scorer<'_, Vec<T>>,
+    watch: &Watch,
+) -> Result<Vec<Vec<T>>> {
     if l1_ratio == 0.0
-        && let Some(tallies) = optimizer.ridge_leave_one_out(alphas, &tally)?
+        && let Some(tiles) = optimizer.ridge_leave_one_out(alphas, describe)?
     {
-        return Ok(Tally::merge_all(tallies));
+        return Ok(tiles);
     }
     watch.expect(2 * alphas.len());
     let accuracy = if is_exact(data, l1_ratio, settings) { Accuracy::SHARP } else { Accuracy::PATH };
     let solutions = optimizer.solve(l1_ratio, alphas, accuracy)?;
-    let tallies = threads::map(usize::MAX, &solutions, |solution| {
+    let described = threads::map(usize::MAX, &solutions, |solution| {
         let predictors = left_out(data, solution, l1_ratio, settings, watch)?;
         watch.advance(1)?;
-        Ok(tally(Rows::Range(0, data.rows()), &predictors)[0])
+        Ok(describe(Rows::Range(0, data.rows()), &predictors))
     });
-    tallies.into_iter().collect()
+    Ok(vec![described.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()])
 }
 
 pub(super) fn is_exact(data: &Data, l1_ratio: f64, settings: &PerColumn) -> bool {

@@ -101,9 +101,9 @@ impl Tally {
     }
 
     /// Merges lists that have one tally an alpha.
-    pub fn merge_all(lists: Vec<Vec<Self>>) -> Vec<Self> {
+    pub fn merge_all(lists: &[Vec<Self>]) -> Vec<Self> {
         let merge = |sum: Vec<Self>, list: Vec<Self>| sum.into_iter().zip(list).map(|(a, b)| a.merged(b)).collect();
-        lists.into_iter().reduce(merge).unwrap_or_default()
+        lists.iter().cloned().reduce(merge).unwrap_or_default()
     }
 
     pub fn is_empty(&self) -> bool {

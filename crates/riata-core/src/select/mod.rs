@@ -1,5 +1,6 @@
 //! Choosing a penalty by how well it predicts rows that it has not seen.
 
+mod conventions;
 mod cv;
 mod folds;
 mod halves;
@@ -8,6 +9,7 @@ mod leave_one_out;
 mod loss;
 mod stability;
 
+pub use conventions::{Conventions, Spacing};
 pub use cv::{Curve, Cv, CvSettings};
 pub use folds::Folds;
 pub use loss::Loss;

@@ -9,6 +9,7 @@ mod path;
 mod posterior;
 mod priors;
 mod separation;
+mod sklearn;
 mod stability;
 
 use pyo3::prelude::*;
@@ -24,6 +25,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         posterior::register,
         priors::register,
         separation::register,
+        sklearn::register,
         stability::register,
     ]
     .into_iter()

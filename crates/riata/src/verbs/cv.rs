@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use riata_core::{Curve, CvSettings, Loss, Result};
+use riata_core::{Conventions, Curve, CvSettings, Loss, Result};
 
 use crate::report::{self, Answer, Field, Grid, Warning};
 use crate::{Fit, Folds, Labelling, Model, PerColumn, Word};
@@ -47,6 +47,17 @@ pub struct Cv {
 impl Model {
     /// Chooses the penalty by cross-validation. Columns are standardised anew inside each fold.
     pub fn cv(&self, options: &CvOptions) -> Result<Cv> {
+        self.cv_with(options, Conventions::default())
+    }
+
+    /// Each row's prediction by a Gaussian ridge fit to all the others: the rows in use for each alpha in turn, from
+    /// the largest down.
+    pub fn left_out_by_ridge(&self, alphas: &[f64]) -> Result<Vec<f64>> {
+        self.coded(true)?.core.left_out_by_ridge(alphas)
+    }
+
+    /// [`Model::cv`] in another program's way.
+    pub fn cv_with(&self, options: &CvOptions, conventions: Conventions) -> Result<Cv> {
         let coded = self.coded(true)?;
         let settings = CvSettings {
             l1_ratios: options.l1_ratios.clone(),
@@ -55,6 +66,7 @@ impl Model {
             loss: options.loss,
             seed: options.seed,
             per_column: options.per_column.resolve(coded.core.design())?,
+            conventions,
         };
         let riata_core::Cv { curves, winner, best, one_se, loss, folds, .. } = coded.core.cv(&settings)?;
         let [best, one_se] = [best, one_se].map(|fit| Fit::new(fit, &coded.origin));
@@ -119,11 +131,13 @@ fn point(curve: &Curve, index: usize) -> [String; 3] {
 }
 
 fn curve_fields(curve: &Curve) -> Vec<(&'static str, Field<'_>)> {
+    let folds = curve.fold_losses.first().map_or(0, Vec::len);
     vec![
         ("l1_ratio", Field::Number(curve.l1_ratio)),
         ("alphas", Field::Numbers(&curve.alphas)),
         ("mean_loss", Field::Numbers(&curve.mean_loss)),
         ("se_loss", Field::Numbers(&curve.se_loss)),
+        ("fold_losses", Field::lazy_matrix([curve.alphas.len(), folds], || Ok(curve.fold_losses.concat()))),
         ("alpha_min", Field::Number(curve.alpha_min())),
         ("alpha_1se", Field::Number(curve.alpha_1se())),
         ("approximate", Field::Flag(curve.approximate)),

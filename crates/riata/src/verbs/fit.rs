@@ -50,6 +50,11 @@ pub struct Fit {
 }
 
 impl Model {
+    /// A Gaussian model's least squares with no inference, and a square root of its columns' products.
+    pub fn reduced(&self) -> Result<riata_core::Reduced> {
+        self.coded(false)?.core.reduced()
+    }
+
     /// Minimises the objective at one penalty, to an optimality of 1e-7. With no penalty and no bounds, this is least
     /// squares or maximum likelihood, with standard errors and tests. Read the fit's [`Answer::warnings`].
     pub fn fit(&self, options: &FitOptions) -> Result<Fit> {

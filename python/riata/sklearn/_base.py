@@ -1,0 +1,124 @@
+"""From the arguments of scikit-learn's `fit` to the engine's models, and from its fits to scikit-learn's attributes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import Bunch, Tags
+from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, validate_data
+
+from riata._arrays import Floats, Indices, Matrix, design
+from riata._model import Model
+from riata._native import DataError
+
+Reals: TypeAlias = NDArray[np.floating[Any]]
+"""float32 if `X` was, and otherwise float64."""
+Labels: TypeAlias = NDArray[Any]
+
+# The engine looks for NaN and infinity in a pass that it makes anyway.
+ACCEPTED = {"accept_sparse": ("csc", "csr"), "dtype": (np.float64, np.float32), "ensure_all_finite": False}
+SOLVES = 1
+"""The `n_iter_` of every fit. The engine is called once, and takes whatever steps its certificate needs."""
+
+
+class Estimator(BaseEstimator):
+    """What holds for every estimator, whatever its scikit-learn base says."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.array_api_support = False
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+
+class Data:
+    """The checked arguments of an estimator's `fit`. Making it checks the parameters too, and records the features."""
+
+    def __init__(
+        self, estimator: BaseEstimator, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, **checks: bool
+    ) -> None:
+        estimator._validate_params()
+        self.X, self.y = validate_data(estimator, X, y, **ACCEPTED, **checks)
+        self.weights = checked_weights(sample_weight, self.X)
+        self.has_intercept = bool(estimator.fit_intercept)
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self.y) if self.weights is None else self.weights.sum())
+
+    def model(self, y: ArrayLike, family: str = "gaussian") -> Model:
+        return self.models([y], family)[0]
+
+    def models(self, targets: Sequence[ArrayLike] | None = None, family: str = "gaussian") -> list[Model]:
+        """A model for each target, by default each column of `y`. None may outlive `fit`: nothing guards `X`."""
+        columns = design(self.X, "`X`", is_guarded=False)
+        return [
+            Model.from_arrays(
+                columns, y, intercept=self.has_intercept, family=family, weights=self.weights, standardize=False
+            )
+            for y in (self.y.reshape(len(self.y), -1).T if targets is None else targets)
+        ]
+
+    def coefficients(self, coefs: Sequence[Floats], intercepts: Sequence[float]) -> tuple[Reals, Reals | float]:
+        """`coef_` and `intercept_` from those of each target."""
+        coef, intercept = np.array(coefs, dtype=self.X.dtype), np.array(intercepts, dtype=self.X.dtype)
+        if not self.has_intercept:
+            return one_or_all(coef), 0.0
+        return one_or_all(coef), intercept if self.y.ndim > 1 else intercept[0]
+
+    def classes(self, estimator: BaseEstimator) -> tuple[Labels, Floats]:
+        """The two labels in order, and which rows have the second."""
+        check_classification_targets(self.y)
+        classes, name = np.unique(self.y), type(estimator).__name__
+        if len(classes) > 2:
+            raise DataError(
+                f"Only binary classification is supported. `y` has {len(classes)} classes; use "
+                f"`sklearn.multiclass.OneVsRestClassifier({name}())` for a model of each class against the rest, or "
+                "`sklearn.linear_model.LogisticRegression` for the multinomial model"
+            )
+        if len(classes) < 2:
+            raise DataError(f"`y` has only one class, {classes.tolist()[0]!r}; {name} needs samples of 2 classes")
+        return classes, (self.y == classes[1]).astype(np.float64)
+
+
+def checked_weights(sample_weight: ArrayLike | None, X: Matrix) -> Floats | None:
+    """One weight a row, or None."""
+    if sample_weight is None:
+        return None
+    weights: Floats = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    return weights
+
+
+def one_or_all(values: NDArray[Any]) -> Any:
+    """The values of each target, or those of the only one without that axis."""
+    return values[0] if len(values) == 1 else values
+
+
+def feature_names(estimator: BaseEstimator) -> list[str] | None:
+    """Those of the frame that is being fitted, if it is one."""
+    return list(estimator.feature_names_in_) if hasattr(estimator, "feature_names_in_") else None
+
+
+def routed(estimator: BaseEstimator, sample_weight: ArrayLike | None, params: dict[str, object]) -> Bunch | None:
+    """The metadata for the splitter and the scorer, if routing is on."""
+    if get_config()["enable_metadata_routing"]:
+        return process_routing(estimator, "fit", sample_weight=sample_weight, **params)
+    if params:
+        raise ValueError(
+            f"{type(estimator).__name__}.fit got {sorted(params)}, which is only supported if "
+            "enable_metadata_routing=True; set that with `sklearn.set_config`"
+        )
+    return None
+
+
+def positions(splits: Iterable[tuple[Any, Any]], rows: int) -> list[tuple[Indices, Indices]]:
+    """Each fold's training and test rows, from whatever indexes an array: positions, masks or slices."""
+    everything = np.arange(rows)
+    return [(everything[train], everything[test]) for train, test in splits]
