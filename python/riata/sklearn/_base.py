@@ -33,16 +33,20 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.array_api_support = False
-        if tags.classifier_tags:
-            tags.classifier_tags.multi_class = False
         return tags
+
+
+def binary(tags: Tags) -> Tags:
+    """The tags of a classifier that takes two classes and no more."""
+    tags.classifier_tags.multi_class = False
+    return tags
 
 
 class Data:
     """The checked arguments of an estimator's `fit`. Making it checks the parameters too, and records the features."""
 
     def __init__(
-        self, estimator: BaseEstimator, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, **checks: bool
+        self, estimator: BaseEstimator, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, **checks: int
     ) -> None:
         estimator._validate_params()
         self.X, self.y = validate_data(estimator, X, y, **ACCEPTED, **checks)
@@ -83,9 +87,11 @@ class Data:
                 f"`sklearn.multiclass.OneVsRestClassifier({name}())` for a model of each class against the rest, or "
                 "`sklearn.linear_model.LogisticRegression` for the multinomial model"
             )
-        if len(classes) < 2:
-            raise DataError(f"`y` has only one class, {classes.tolist()[0]!r}; {name} needs samples of 2 classes")
-        return classes, (self.y == classes[1]).astype(np.float64)
+        events = self.y == classes[-1]
+        counted = events if self.weights is None else events[self.weights > 0]
+        if counted.all() or not counted.any():
+            raise DataError(f"the rows that have weight hold only one class; {name} needs samples of 2 classes")
+        return classes, events.astype(np.float64)
 
 
 def checked_weights(sample_weight: ArrayLike | None, X: Matrix) -> Floats | None:
@@ -94,6 +100,13 @@ def checked_weights(sample_weight: ArrayLike | None, X: Matrix) -> Floats | None
         return None
     weights: Floats = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
     return weights
+
+
+def variances(y: Reals, weights: Floats | None) -> Floats:
+    """Each target's weighted variance, which is exactly zero for a constant."""
+    shifted = y.astype(np.float64) - y[0 if weights is None else weights.argmax()]
+    found: Floats = np.average((shifted - np.average(shifted, 0, weights)) ** 2, 0, weights)
+    return found
 
 
 def one_or_all(values: NDArray[Any]) -> Any:

@@ -12,10 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from riata._arrays import Floats, Matrix
 from riata._model import Model, Standardize
 from riata._posterior import Method, Posterior
-from riata._priors import Noise, Prior, SlopePriors
-from riata.sklearn._base import ACCEPTED, Data, Estimator, Labels, feature_names
+from riata._priors import InverseGamma, Noise, Normal, Prior, SlopePriors
+from riata.sklearn._base import ACCEPTED, Data, Estimator, Labels, binary, feature_names, variances
 
 Seed: TypeAlias = int | np.random.RandomState | None
+
+_LEAST_NOISE = 1e-5
+"""The share of the response's deviation under which the default prior on `sigma` falls away."""
 
 
 class _Bayesian(Estimator):
@@ -27,8 +30,10 @@ class _Bayesian(Estimator):
         "random_state": ["random_state"],
     }
 
-    def _posterior(self, data: Data, y: ArrayLike, likelihood: dict[str, Any], **scales: Noise) -> Posterior:
-        are_repeats = data.weights is not None and not (data.weights % 1).any()
+    def _posterior(
+        self, data: Data, y: ArrayLike, likelihood: dict[str, Any], prior: SlopePriors, **scales: Noise
+    ) -> Posterior:
+        are_repeats = data.weights is not None and _are_repeats(data.weights)
         model = Model.from_arrays(
             data.X,
             y,
@@ -41,7 +46,7 @@ class _Bayesian(Estimator):
         )
         given = self.random_state
         return model.posterior(
-            self.prior,
+            prior,
             intercept_prior=self.intercept_prior,
             sigma=scales.get("sigma"),
             dispersion=scales.get("dispersion"),
@@ -59,7 +64,10 @@ class _Bayesian(Estimator):
 
 
 class BayesianRegressor(RegressorMixin, _Bayesian):
-    """Bayesian regression. The parameters are those of `riata.Model` and its `posterior`, with the same defaults.
+    """Bayesian regression. The parameters are those of `riata.Model` and its `posterior`.
+
+    Two Gaussian defaults differ, so that the posterior is exact on any data, even wide or noiseless. With `s` the
+    response's deviation, `prior` is `Normal(0, 2.5·s)` per standard deviation and `sigma` is `InverseGamma(1, s²/10¹⁰)`.
 
     Attributes:
         posterior_: The `riata.Posterior`, for intervals, draws, diagnostics and `loo()`.
@@ -101,9 +109,18 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         """Finds the posterior. Weights that are all whole count repeats; any others divide a row's variance."""
         data = Data(self, X, y, sample_weight, y_numeric=True)
         family = {"family": self.family}
-        self.posterior_ = self._posterior(data, data.y, family, sigma=self.sigma, dispersion=self.dispersion)
+        prior, sigma = self._gaussian_priors(data) if self.family == "gaussian" else (self.prior, self.sigma)
+        self.posterior_ = self._posterior(data, data.y, family, prior, sigma=sigma, dispersion=self.dispersion)
         self.coef_, self.intercept_ = self.posterior_.coef.copy(), self.posterior_.intercept
         return self
+
+    def _gaussian_priors(self, data: Data) -> tuple[SlopePriors, Noise]:
+        spread = float(np.sqrt(variances(data.y, data.weights))) or 1.0
+        row_weight = 1.0 if data.weights is None or _are_repeats(data.weights) else data.weights.mean()
+        return (
+            Normal(0, 2.5 * spread, per="sd") if self.prior is None else self.prior,
+            InverseGamma(1, row_weight * (_LEAST_NOISE * spread) ** 2) if self.sigma is None else self.sigma,
+        )
 
     @overload
     def predict(self, X: Matrix, return_std: Literal[False] = False) -> Floats: ...
@@ -166,11 +183,15 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         self.draws = draws
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Finds the posterior. A weight multiplies its row's log likelihood."""
-        data = Data(self, X, y, sample_weight)
+    def fit(self, X: Matrix, y: ArrayLike, weights: ArrayLike | None = None) -> Self:
+        """Finds the posterior. A weight multiplies its row's log likelihood.
+
+        It is not named `sample_weight`, which promises the very digits that repeated rows would give. A sampler agrees
+        with those only within its Monte Carlo error.
+        """
+        data = Data(self, X, y, weights)
         self.classes_, events = data.classes(self)
-        self.posterior_ = self._posterior(data, events, {"family": "binomial", "link": self.link})
+        self.posterior_ = self._posterior(data, events, {"family": "binomial", "link": self.link}, self.prior)
         self.coef_, self.intercept_ = np.array([self.posterior_.coef]), np.array([self.posterior_.intercept])
         return self
 
@@ -186,5 +207,12 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
 
     def predict(self, X: Matrix) -> Labels:
         """Each row's more probable class."""
-        likelier = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(likelier)
+        is_second = self.predict_proba(X)[:, 1] > 0.5
+        return self.classes_[is_second.astype(np.intp)]
+
+    def __sklearn_tags__(self) -> Tags:
+        return binary(super().__sklearn_tags__())
+
+
+def _are_repeats(weights: Floats) -> bool:
+    return not (weights % 1).any()

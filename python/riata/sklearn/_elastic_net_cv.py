@@ -36,7 +36,7 @@ class _Tuned(Certified):
 
         # scikit-learn counts each fold equally, where the engine counts each row. They seldom choose differently.
         losses = np.array([curve.fold_losses for curve in cv.curves])
-        mix, position = np.unravel_index(losses.mean(axis=2).argmin(), losses.shape[:2])
+        mix, position = divmod(int(losses.mean(axis=2).argmin()), losses.shape[1])
         best = cv.curves[mix].alphas[position], cv.curves[mix].l1_ratio
         self._keep(data, [cv.best if best == (cv.alpha_min, cv.l1_ratio) else model.fit(*best, lower=self._lower)])
         grids = np.array([curve.alphas for curve in cv.curves])

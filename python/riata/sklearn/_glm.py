@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -9,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.metrics import d2_tweedie_score
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riata._arrays import Matrix
 from riata._fit import Fit
 from riata._native import ModelError
-from riata.sklearn._base import ACCEPTED, SOLVES, Data, Estimator, Labels, Reals
+from riata.sklearn._base import ACCEPTED, SOLVES, Data, Estimator, Labels, Reals, binary
 from riata.sklearn._linear import Linear
 
 
@@ -40,10 +42,10 @@ class LogisticRegression(Estimator, linear_model.LogisticRegression):
                 self.class_weight, classes=self.classes_, y=data.y, sample_weight=data.weights
             )
             data.weights = by_class[events.astype(np.intp)] * (1.0 if data.weights is None else data.weights)
-        dtype = data.X.dtype
+        dtype = np.float64 if self.solver == "liblinear" else data.X.dtype
         if is_intercept_a_column := bool(self.solver == "liblinear" and self.fit_intercept and strength):
-            parts = data.X, np.full((len(events), 1), float(self.intercept_scaling))
-            data.X = sparse.hstack(parts, format="csc") if sparse.issparse(data.X) else np.hstack(parts)
+            stack: Callable[..., Matrix] = sparse.hstack if sparse.issparse(data.X) else np.hstack
+            data.X = stack([data.X, np.full((len(events), 1), float(self.intercept_scaling))])
             data.has_intercept = False
         fit = data.model(events, "binomial").fit(strength / data.total_weight, l1_ratio)
         intercept = fit.coef[-1] * self.intercept_scaling if is_intercept_a_column else fit.intercept
@@ -65,7 +67,7 @@ class LogisticRegression(Estimator, linear_model.LogisticRegression):
         if penalty == "elasticnet" and self.l1_ratio is None:
             raise ModelError('`penalty="elasticnet"` needs an `l1_ratio` from 0 to 1')
         l1_ratio = {None: 0.0, "l2": 0.0, "l1": 1.0, "elasticnet": self.l1_ratio}[penalty]
-        if self.l1_ratio not in (None, 0.0, l1_ratio):
+        if penalty is not None and self.l1_ratio not in (None, l1_ratio):
             warnings.warn(f"penalty={penalty!r} overrides l1_ratio={self.l1_ratio}", UserWarning, stacklevel=3)
         if penalty is None and self.C not in (1.0, math.inf):
             warnings.warn(f"penalty=None overrides C={self.C}", UserWarning, stacklevel=3)
@@ -78,6 +80,9 @@ class LogisticRegression(Estimator, linear_model.LogisticRegression):
             return limit.predict(validate_data(self, X, reset=False, **ACCEPTED), scale="link")
         scores: Reals = super().decision_function(X)
         return scores
+
+    def __sklearn_tags__(self) -> Tags:
+        return binary(super().__sklearn_tags__())
 
 
 class PoissonRegressor(Linear, linear_model.PoissonRegressor):

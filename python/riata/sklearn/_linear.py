@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 from sklearn import linear_model
 
@@ -67,7 +67,7 @@ class LinearRegression(Linear, linear_model.LinearRegression):
 class Ridge(Linear, linear_model.Ridge):
     """Ridge regression, with the parameters and attributes of `sklearn.linear_model.Ridge`."""
 
-    n_iter_: None
+    n_iter_: NDArray[np.int32]
     solver_: str
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -78,7 +78,7 @@ class Ridge(Linear, linear_model.Ridge):
             raise ModelError(f"`alpha` has {len(alphas)} values for {len(models)} targets; give one, or one a target")
         each = zip(models, np.broadcast_to(alphas / data.total_weight, len(models)), strict=True)
         self._keep(data, [model.fit(alpha, 0.0, lower=self._lower) for model, alpha in each])
-        self.n_iter_, self.solver_ = None, "riata"
+        self.n_iter_, self.solver_ = np.full(len(models), SOLVES, dtype=np.int32), "riata"
         return self
 
 

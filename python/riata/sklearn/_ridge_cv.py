@@ -17,7 +17,7 @@ from riata._fit import Fit
 from riata._model import Model
 from riata._native import ModelError
 from riata._options import numbers, per_column
-from riata.sklearn._base import Data, Reals, one_or_all, positions, routed
+from riata.sklearn._base import Data, Reals, one_or_all, positions, routed, variances
 from riata.sklearn._linear import Linear, Ridge
 
 _Splits = list[tuple[Indices, Indices]]
@@ -40,7 +40,7 @@ class RidgeCV(Linear, linear_model.RidgeCV):
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: object) -> Self:
         """Chooses `alpha_` by exact leave-one-out, or by the folds of `cv`, and fits all rows there."""
-        data = Data(self, X, y, sample_weight, multi_output=True, y_numeric=True)
+        data = Data(self, X, y, sample_weight, multi_output=True, y_numeric=True, ensure_min_samples=2)
         routes, alphas = routed(self, sample_weight, params), self._checked_alphas()
         weighting = {} if data.weights is None else {"sample_weight": data.weights}
         search = _Search(data, alphas)
@@ -153,10 +153,8 @@ class _Echo(RegressorMixin, BaseEstimator):
 
 
 def _variances(data: Data, rows: Indices) -> Floats:
-    """The denominator of each target's R² in these rows, which is exactly zero for a constant."""
-    y, weights = data.y[rows].reshape(len(rows), -1), None if data.weights is None else data.weights[rows]
+    """The denominator of each target's R² in these rows."""
+    y, weights = data.y.reshape(len(data.y), -1)[rows], None if data.weights is None else data.weights[rows]
     if not len(rows) or (weights is not None and not weights.any()):
         return np.zeros(y.shape[1])
-    shifted = y.astype(np.float64) - y[0]
-    variances: Floats = np.average((shifted - np.average(shifted, 0, weights)) ** 2, 0, weights)
-    return variances
+    return variances(y, weights)
