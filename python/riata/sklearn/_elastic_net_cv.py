@@ -42,7 +42,7 @@ class _Tuned(Certified):
         grids = np.array([curve.alphas for curve in cv.curves])
         self.alphas_ = grids if is_count and len(grids) > 1 else grids[0]
         self.alpha_, self.mse_path_ = best[0], losses.squeeze()
-        return best[1]
+        return float(best[1])
 
 
 class LassoCV(_Tuned, linear_model.LassoCV):
