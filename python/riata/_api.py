@@ -42,7 +42,7 @@ from riata._priors import (
 )
 from riata._separation import Separation
 from riata._stability import Stability
-from riata._tables import read_csv
+from riata._tables import read_csv, read_table
 
 __all__ = [
     "Cauchy",
@@ -99,5 +99,6 @@ __all__ = [
     "compare",
     "random",
     "read_csv",
+    "read_table",
     "set_threads",
 ]

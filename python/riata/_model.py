@@ -76,7 +76,7 @@ class Model(
         if not isinstance(formula, str):
             raise _native.ModelError('the formula must be text such as "y ~ ."; for arrays, use `Model.from_arrays`')
         options = _options(family, link, event, theta, weights, frequency, offset, standardize, coding)
-        self._model = _native.Model.from_table(formula, table(data), options)
+        self._model = _native.Model.from_table(formula, table(data, (formula, options)), options)
 
     @classmethod
     def from_arrays(

@@ -48,18 +48,26 @@ class Column:
     def unusable(rows: int, reason: str) -> Column: ...
 
 @final
+class ReadOptions:
+    def __new__(
+        cls,
+        format: str | None = None,
+        sheet: str | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        missing: Sequence[str] | None = None,
+    ) -> ReadOptions: ...
+
+@final
 class Table:
     @staticmethod
     def from_columns(columns: Sequence[tuple[str, Column]]) -> Table: ...
     @staticmethod
     def from_arrow(stream: object) -> Table: ...
     @staticmethod
-    def read_csv(
-        path: str | os.PathLike[str],
-        delimiter: str | None,
-        decimal: str | None,
-        encoding: str | None,
-        missing: Sequence[str] | None,
+    def read(
+        path: str | os.PathLike[str], options: ReadOptions, model: tuple[str, ModelOptions] | None = None
     ) -> Table: ...
     def column(self, name: str) -> Column: ...
 

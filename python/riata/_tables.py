@@ -12,7 +12,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riata._arrays import as_array, flat, floats, is_instance
-from riata._native import Column, DataError, Table
+from riata._native import Column, DataError, ModelOptions, ReadOptions, Table
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    sheet: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+) -> Table:
+    """Reads a CSV, TSV, Parquet, Arrow, xlsx or svmlight file. A bare path does as well, unless it needs a setting.
+
+    Args:
+        format: `"csv"`, `"parquet"`, `"ipc"`, `"xlsx"` or `"svmlight"`; by default what the file shows.
+        sheet: The name of a workbook's sheet; by default the only one that holds a table.
+        delimiter: The character between cells; by default whichever fits.
+        decimal: `"."` or `","`; by default whichever fits.
+        encoding: Such as `"windows-1252"`; by default what the file shows.
+        missing: The cells that are missing besides empty ones, in place of `NA`, `#N/A` and the like.
+    """
+    return Table.read(path, ReadOptions(format, sheet, delimiter, decimal, encoding, missing))
 
 
 def read_csv(
@@ -23,15 +46,8 @@ def read_csv(
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
 ) -> Table:
-    """Reads a CSV or TSV file, which may be gzipped. A bare path does as well, unless the file needs a setting.
-
-    Args:
-        delimiter: The character between cells; by default whichever fits.
-        decimal: `"."` or `","`; by default whichever fits.
-        encoding: Such as `"windows-1252"`; by default UTF-8.
-        missing: The cells that are missing besides empty ones, in place of `NA`, `#N/A` and the like.
-    """
-    return Table.read_csv(path, delimiter, decimal, encoding, missing)
+    """`read_table` for a CSV or TSV file, which may be gzipped."""
+    return read_table(path, format="csv", delimiter=delimiter, decimal=decimal, encoding=encoding, missing=missing)
 
 
 def is_table(data: object) -> bool:
@@ -46,12 +62,12 @@ def header(matrix: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def table(data: Any) -> Table:
-    """Any kind of table as the engine's."""
+def table(data: Any, model: tuple[str, ModelOptions] | None = None) -> Table:
+    """Any kind of table as the engine's. A `model`, with its formula, spares parsing a file's other columns."""
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return read_csv(data)
+        return Table.read(data, ReadOptions(), model)
     # pandas can export Arrow too, but only with pyarrow, and not from columns of mixed types.
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return Table.from_columns([(str(name), column(values, f"column `{name}`")) for name, values in data.items()])

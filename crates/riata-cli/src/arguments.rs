@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use riata::table::{DecimalMark, Format, ReadOptions, Table, TableFile, Wanted};
+use riata::table::{DecimalMark, Format, ReadOptions, TableFile};
 use riata::{
     ByColumn, CodingRule, Likelihood, Model, ModelOptions, PerColumn, PerRow, Result, Roles, Standardize, Word,
 };
@@ -24,7 +24,7 @@ pub struct TableArguments {
     /// csv, parquet, ipc, xlsx or svmlight [default: what the file shows]
     #[arg(long, value_name = "NAME")]
     format: Option<Format>,
-    /// The sheet of a workbook [default: the only one with cells]
+    /// The sheet of a workbook [default: the only one with a table]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
     /// The character between cells [default: whichever fits]
@@ -49,10 +49,6 @@ impl TableArguments {
             Some("-") => TableFile::from_reader(std::io::stdin(), &options),
             _ => TableFile::open(&file, &options),
         }
-    }
-
-    pub fn read(self) -> Result<Table> {
-        self.open()?.read(&Wanted::default())
     }
 }
 
@@ -100,7 +96,8 @@ impl ModelArguments {
         let Self { table, formula, family, link, event, theta, weights, frequency, offset, standardize, coding } = self;
         let [weights, frequency, offset] = [weights, frequency, offset].map(|name| name.map(PerRow::Column));
         let (likelihood, roles) = (Likelihood { family, link, event, theta }, Roles { weights, frequency, offset });
-        Model::new(&formula, &table.read()?, &ModelOptions { likelihood, roles, standardize, coding })
+        let table = table.open()?.read_for(&formula, &roles)?;
+        Model::new(&formula, &table, &ModelOptions { likelihood, roles, standardize, coding })
     }
 }
 

@@ -2,6 +2,10 @@
 
 use std::ffi::CString;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::time::Duration;
 
 use pyo3::create_exception;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyUserWarning, PyValueError};
@@ -37,6 +41,31 @@ pub fn exception(error: Error) -> PyErr {
 /// Runs `job` while other Python threads go on.
 pub fn detached<T: Send>(py: Python<'_>, job: impl FnOnce() -> riata::Result<T> + Send) -> PyResult<T> {
     py.detach(job).map_err(exception)
+}
+
+/// The same for a job that has no observer. Ctrl-C returns at once, and sets the flag that tells the job to stop.
+pub fn interruptible<T: Send + 'static>(
+    py: Python<'_>,
+    job: impl FnOnce(Arc<AtomicBool>) -> riata::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let (stop, (sender, receiver)) = (Arc::new(AtomicBool::new(false)), sync_channel(1));
+    let flag = stop.clone();
+    let thread = std::thread::Builder::new().spawn(move || drop(sender.send(job(flag))))?;
+    detached(py, move || {
+        loop {
+            match receiver.recv_timeout(Duration::from_millis(50)) {
+                Ok(outcome) => return outcome,
+                Err(RecvTimeoutError::Disconnected) => {
+                    std::panic::resume_unwind(thread.join().expect_err("it sent nothing"))
+                }
+                Err(RecvTimeoutError::Timeout) if Signals.observe(0, 0).is_break() => {
+                    stop.store(true, Ordering::Relaxed);
+                    return Err(Error::Interrupted);
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    })
 }
 
 /// The meaning of an option's word.

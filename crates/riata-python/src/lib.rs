@@ -41,6 +41,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_class::<model::ModelOptions>()?;
     module.add_class::<tables::Column>()?;
+    module.add_class::<tables::ReadOptions>()?;
     module.add_class::<tables::Table>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;

@@ -40,7 +40,7 @@ impl From<PerColumn> for riata::PerColumn {
 }
 
 #[pyclass(frozen, module = "riata._native")]
-pub struct ModelOptions(riata::ModelOptions);
+pub struct ModelOptions(pub riata::ModelOptions);
 
 #[pymethods]
 impl ModelOptions {

@@ -7,10 +7,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use riata::on_threads;
 use riata::table::arrow_array::ffi_stream::ArrowArrayStreamReader;
-use riata::table::{self, CsvOptions};
+use riata::table::{self, TableFile, Wanted};
 
 use crate::arrays::Array;
-use crate::calls::{DataError, detached, exception};
+use crate::calls::{DataError, detached, exception, interruptible};
+use crate::model::ModelOptions;
 
 /// Each row's position among some levels; a negative one is a missing value.
 type Codes<'py> = PyReadonlyArray1<'py, i64>;
@@ -54,6 +55,27 @@ impl Column {
     }
 }
 
+#[pyclass(frozen, module = "riata._native")]
+pub struct ReadOptions(pub table::ReadOptions);
+
+#[pymethods]
+impl ReadOptions {
+    #[new]
+    #[pyo3(signature = (format=None, sheet=None, delimiter=None, decimal=None, encoding=None, missing=None))]
+    fn new(
+        format: Option<&str>,
+        sheet: Option<String>,
+        delimiter: Option<char>,
+        decimal: Option<&str>,
+        encoding: Option<String>,
+        missing: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let format = format.map(str::parse).transpose().map_err(exception)?;
+        let decimal = decimal.map(str::parse).transpose().map_err(exception)?;
+        Ok(Self(table::ReadOptions { format, sheet, delimiter, decimal, encoding, missing }))
+    }
+}
+
 /// Named columns, ready for a model or a prediction.
 #[pyclass(frozen, module = "riata")]
 pub struct Table(pub table::Table);
@@ -75,18 +97,22 @@ impl Table {
         detached(py, || on_threads(|| table::Table::from_arrow_stream(reader))).map(Self)
     }
 
+    /// With a model, the columns that it does not use are left until they are asked for.
     #[staticmethod]
-    fn read_csv(
+    #[pyo3(signature = (path, options, model=None))]
+    fn read(
         py: Python<'_>,
         path: PathBuf,
-        delimiter: Option<char>,
-        decimal: Option<&str>,
-        encoding: Option<String>,
-        missing: Option<Vec<String>>,
+        options: &ReadOptions,
+        model: Option<(String, Bound<'_, ModelOptions>)>,
     ) -> PyResult<Self> {
-        let decimal = decimal.map(str::parse).transpose().map_err(exception)?;
-        let options = CsvOptions { delimiter, decimal, encoding, missing, ..CsvOptions::default() };
-        detached(py, || on_threads(|| table::Table::read_csv(path, &options))).map(Self)
+        let (options, model) =
+            (options.0.clone(), model.map(|(formula, model)| (formula, model.get().0.roles.clone())));
+        let read = move |stop| {
+            let file = TableFile::open(path, &options)?.stopped_by(stop);
+            model.map_or_else(|| file.read(&Wanted::default()), |(formula, roles)| file.read_for(&formula, &roles))
+        };
+        interruptible(py, read).map(Self)
     }
 
     fn column(&self, name: &str) -> PyResult<Column> {

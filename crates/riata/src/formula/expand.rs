@@ -56,7 +56,7 @@ pub(super) fn expand(formula: &Formula, table: &Table, reserved: &[&str]) -> Res
         let terms = match step {
             Step::Nothing => Terms::default(),
             Step::Variable(mention) => {
-                mention.columns().into_iter().try_for_each(|name| table.column(name).map(drop))?;
+                mention.columns().into_iter().try_for_each(|name| table.check_name(name))?;
                 Terms::default().add([vec![expander.register(mention.clone(), false)?]])
             }
             Step::Dot => {

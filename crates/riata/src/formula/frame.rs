@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::encoding::GivenOffset;
 use super::expand::{Term, expand};
-use super::expression::Expression;
 use super::predictors::{Block, Predictors};
 use super::response::Response;
 use super::roles::{check_length, total_offset};
@@ -56,10 +55,10 @@ pub struct Groups {
 impl Frame {
     /// Chooses the rows, learns levels and polynomials from them, and computes the terms.
     pub fn new(formula: &Formula, table: &Table, roles: &Roles) -> Result<Self> {
-        let beside = [&roles.weights, &roles.frequency, &roles.offset].into_iter().flatten().filter_map(PerRow::column);
-        let reserved: Vec<&str> =
-            formula.response.iter().chain(&formula.offsets).flat_map(Expression::columns).chain(beside).collect();
-        reserved.iter().try_for_each(|name| table.column(name).map(drop))?;
+        if table.sparse().is_some() {
+            return Err(Error::Model("an svmlight file is fitted whole, as `y ~ .`; it cannot be streamed".into()));
+        }
+        let reserved = formula.reserved(table, roles)?;
         let expansion = expand(formula, table, &reserved)?;
         for (mention, _) in &expansion.variables {
             if matches!(mention, Mention::Plain(variable) if Some(variable) == formula.response.as_ref()) {

@@ -45,6 +45,7 @@ pub use self::frame::{DroppedRows, Frame, Groups};
 pub use self::predictors::Coding;
 pub use self::response::BinaryResponse;
 pub use self::roles::{PerRow, Roles};
+use crate::table::Table;
 
 /// A parsed formula, such as `log(price) ~ . - id + area:town`, not yet tied to a table.
 #[derive(Clone, Debug)]
@@ -71,6 +72,32 @@ impl Formula {
     /// Whether the model has an intercept.
     pub fn has_intercept(&self) -> bool {
         self.intercept
+    }
+
+    /// The columns of `table` that a model reads, some perhaps twice. Only the table's names matter.
+    pub fn columns_used(&self, table: &Table, roles: &Roles) -> Result<Vec<String>> {
+        let reserved = self.reserved(table, roles)?;
+        let variables = expand::expand(self, table, &reserved)?.variables;
+        let in_terms = variables.iter().flat_map(|(mention, _)| mention.columns());
+        Ok(reserved.into_iter().chain(in_terms).map(String::from).collect())
+    }
+
+    /// The columns that have a role other than in a term.
+    fn reserved<'a>(&'a self, table: &Table, roles: &'a Roles) -> Result<Vec<&'a str>> {
+        let beside = [&roles.weights, &roles.frequency, &roles.offset].into_iter().flatten().filter_map(PerRow::column);
+        let reserved = self.response.iter().chain(&self.offsets).flat_map(Expression::columns).chain(beside);
+        reserved.map(|name| table.check_name(name).map(|()| name)).collect()
+    }
+
+    /// The response alone, if the right-hand side has no term but `.`.
+    pub(crate) fn without_dot(&self) -> Option<Self> {
+        let mut terms =
+            self.steps.iter().enumerate().filter(|(_, step)| !matches!(step, Step::Nothing | Step::Add | Step::Remove));
+        let is_added_dot = |(at, step): (usize, &Step)| {
+            matches!(step, Step::Dot) && !matches!(self.steps.get(at + 1), Some(Step::Remove))
+        };
+        (terms.next().is_some_and(is_added_dot) && terms.next().is_none() && self.offsets.is_empty())
+            .then(|| Self { steps: vec![Step::Nothing], ..self.clone() })
     }
 }
 

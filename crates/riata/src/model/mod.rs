@@ -5,6 +5,7 @@ mod likelihood;
 mod origin;
 mod per_column;
 mod progress;
+mod sparse;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -74,7 +75,10 @@ impl Model {
     /// A formula with no response, such as `~ .`, serves [`Self::vif`] and [`Self::prune`] alone.
     pub fn new(formula: &str, table: &Table, options: &ModelOptions) -> Result<Self> {
         let formula = Formula::parse(formula)?;
-        on_threads(|| Self::from_frame(&formula, Frame::new(&formula, table, &options.roles)?, options))
+        on_threads(|| match table.sparse() {
+            Some(rows) => Self::from_sparse(&formula, table, rows, options),
+            None => Self::from_frame(&formula, Frame::new(&formula, table, &options.roles)?, options),
+        })
     }
 
     fn from_frame(formula: &Formula, frame: Frame, options: &ModelOptions) -> Result<Self> {

@@ -70,8 +70,8 @@ impl Origin {
             }
             Ok(values.into())
         };
-        let mut design = Design::new(new.rows());
-        for name in names.iter() {
+        let mut design = new.sparse().map_or_else(|| Ok(Design::new(new.rows())), |rows| rows.design_for(names))?;
+        for name in names.iter().filter(|_| new.sparse().is_none()) {
             design.push_column(name.to_string(), filled(&name)?)?;
         }
         let offset = match offset {

@@ -34,7 +34,7 @@ impl Table {
 }
 
 #[derive(Clone, Copy)]
-enum Memory {
+pub(super) enum Memory {
     Immutable,
     Foreign,
 }
@@ -47,16 +47,20 @@ fn convert(schema: &Schema, batches: &[RecordBatch], memory: Memory) -> Result<T
     }
     let named_column = |(position, field): (usize, &std::sync::Arc<Field>)| {
         let chunks: Vec<&dyn Array> = batches.iter().map(|batch| batch.column(position).as_ref()).collect();
-        let mut column = column(field.data_type(), &chunks, memory);
-        // The order of a Polars `Categorical`, unlike that of its `Enum`, is an accident of arrival.
-        if let Values::Labels(labels) = &mut column.0
-            && field.metadata().keys().any(|key| key.starts_with("_PL_CATEGORICAL"))
-        {
-            labels.origin = Origin::Text;
-        }
-        (field.name().clone(), column)
+        (field.name().clone(), field_column(field, &chunks, memory))
     };
     Table::new(schema.fields().par_iter().enumerate().map(named_column).collect::<Vec<_>>())
+}
+
+pub(super) fn field_column(field: &Field, chunks: &[&dyn Array], memory: Memory) -> Column {
+    let mut column = column(field.data_type(), chunks, memory);
+    // The order of a Polars `Categorical`, unlike that of its `Enum`, is an accident of arrival.
+    if let Values::Labels(labels) = &mut column.0
+        && field.metadata().keys().any(|key| key.starts_with("_PL_CATEGORICAL"))
+    {
+        labels.origin = Origin::Text;
+    }
+    column
 }
 
 fn column(data_type: &DataType, chunks: &[&dyn Array], memory: Memory) -> Column {

@@ -20,9 +20,10 @@ mod csv;
 mod file;
 mod labels;
 mod places;
+mod sparse;
 pub(crate) mod spelling;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -37,6 +38,7 @@ pub use self::file::{CsvOptions, Format, Part, ReadOptions, TableFile, Wanted};
 pub(crate) use self::labels::{Labels, MISSING, Origin, recode};
 use self::places::Places;
 pub(crate) use self::places::line_of;
+pub(crate) use self::sparse::SparseRows;
 use crate::wording::{quote, suggest};
 #[cfg(feature = "arrow")]
 pub use arrow_array;
@@ -44,7 +46,11 @@ pub use arrow_array;
 /// Named columns of equal length. Cloning shares the data.
 #[derive(Clone, Debug)]
 pub struct Table {
-    columns: Arc<IndexMap<String, Column, RandomState>>,
+    /// Those that are not set are read from `file` when they are first needed.
+    columns: Arc<IndexMap<String, OnceLock<Column>, RandomState>>,
+    #[cfg(feature = "csv")]
+    file: Option<TableFile>,
+    sparse: Option<Arc<SparseRows>>,
     rows: usize,
     places: Places,
 }
@@ -75,7 +81,18 @@ impl Table {
             named.insert(name, column);
         }
         let (_, first) = named.first().ok_or_else(|| Error::Data("the table has no columns".into()))?;
-        Ok(Self { rows: first.len(), columns: Arc::new(named), places: Places::default() })
+        Ok(Self::of_parts(first.len(), named.into_iter().map(|(name, column)| (name, column.into()))))
+    }
+
+    fn of_parts(rows: usize, columns: impl Iterator<Item = (String, OnceLock<Column>)>) -> Self {
+        Self {
+            columns: Arc::new(columns.collect()),
+            #[cfg(feature = "csv")]
+            file: None,
+            sparse: None,
+            rows,
+            places: Places::default(),
+        }
     }
 
     /// The number of rows.
@@ -90,6 +107,31 @@ impl Table {
 
     /// The column called `name`, or an error that proposes the nearest names.
     pub fn column(&self, name: &str) -> Result<&Column> {
+        let cell = self.cell(name)?;
+        #[cfg(feature = "csv")]
+        if let Some(file) = self.file.as_ref().filter(|_| cell.get().is_none()) {
+            let late = file.read(&Wanted { columns: Some(vec![name.into()]), ..Wanted::default() })?;
+            let column = late.column(name)?;
+            return Ok(cell.get_or_init(|| column.clone()));
+        }
+        Ok(cell.get().expect("only a file leaves columns unread"))
+    }
+
+    /// Fails as [`Self::column`] does on an unknown name, but reads nothing.
+    pub(crate) fn check_name(&self, name: &str) -> Result<()> {
+        self.cell(name).map(drop)
+    }
+
+    /// The features of an svmlight file, which are no columns.
+    pub(crate) fn sparse(&self) -> Option<&SparseRows> {
+        self.sparse.as_deref()
+    }
+
+    pub(crate) fn without_sparse(&self) -> Self {
+        Self { sparse: None, ..self.clone() }
+    }
+
+    fn cell(&self, name: &str) -> Result<&OnceLock<Column>> {
         self.columns.get(name).ok_or_else(|| {
             let advice = suggest(name, &self.names().collect::<Vec<_>>(), "columns");
             Error::Data(format!("the table has no column {}; {advice}", quote(name)))

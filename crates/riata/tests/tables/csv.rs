@@ -156,3 +156,34 @@ fn every_short_text_is_read_or_refused() {
     }
     assert!(readable > 1000);
 }
+
+#[test]
+fn numbers_are_rounded_as_the_standard_library_does() {
+    let mut state = 1u64;
+    let mut below = |limit: u64| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) % limit
+    };
+    let mut cells =
+        Vec::from(["0.5", "-0", "5.", ".5", "+1", "1e3", "-0.000000000000", "0.999999999999999999"].map(String::from));
+    // Halfway between two floats, but for the last digit.
+    cells.extend(["4194304.000000000466", "4194304.000000000465", "1.000000000000000111"].map(String::from));
+    for _ in 0..200_000 {
+        let (sign, whole, places) = (["", "-"][below(2) as usize], 1 + below(3) * below(5), below(21));
+        let mut digits = |count| String::from_iter((0..count).map(|_| char::from(b'0' + below(10) as u8)));
+        cells.push(format!("{sign}{}{}{}", digits(whole), if places > 0 { "." } else { "" }, digits(places)));
+    }
+    for (delimiter, mark) in [(",", "."), (";", ",")] {
+        let rows = cells.iter().map(|cell| format!("{0}{delimiter}{0}\n", cell.replace('.', mark)));
+        let table = read(&format!("a{delimiter}b\n{}", String::from_iter(rows)));
+        for name in ["a", "b"] {
+            for (number, cell) in table.column(name).unwrap().as_numbers().unwrap().iter().zip(&cells) {
+                assert_eq!(number.to_bits(), cell.parse::<f64>().unwrap().to_bits(), "{cell}");
+            }
+        }
+    }
+    for word in ["1.2.3", "1-2", "--1", "-", "1.5x", "1:5", "1.2345678901/", "1.23456789012345678é"] {
+        let table = read(&format!("y,x\n{}1,{word}\n", "1,2\n".repeat(5)));
+        assert_eq!(table.column("x").unwrap().label(5), Some(word));
+    }
+}

@@ -8,7 +8,8 @@ use riata_core::{Error, Result};
 
 use super::layout::Layout;
 use super::number::{self, DecimalMark, Marks};
-use super::records::{Cells, Record, clean};
+use super::plain::Split;
+use super::records::{Cells, Record, bare, clean};
 use super::settle::{Evidence, is_total};
 use crate::table::file::{Pick, Piece};
 use crate::table::labels::Dictionary;
@@ -42,12 +43,15 @@ pub(super) struct Body {
     options: ReadOptions,
     /// `None` where the numbers must show it.
     decimal: Option<DecimalMark>,
+    /// Whether a number, such as -999, stands for a missing value.
+    has_missing_numbers: bool,
 }
 
 impl Body {
     pub fn new(layout: Layout, options: &ReadOptions) -> Self {
         let decimal = options.decimal.or((layout.delimiter == b',').then_some(DecimalMark::Point));
-        Self { layout, options: options.clone(), decimal }
+        let has_missing_numbers = options.missing.iter().flatten().any(|word| number::is_number(word));
+        Self { layout, options: options.clone(), decimal, has_missing_numbers }
     }
 
     pub fn read(&self, records: &[Record], picks: &[Pick], ends_file: bool) -> Result<Piece> {
@@ -88,7 +92,7 @@ impl Body {
             }
         };
         let columns = picks.iter().map(column).collect();
-        Ok(Piece { rows: records.len(), columns, places, evidence })
+        Ok(Piece { rows: records.len(), columns, places, evidence, sparse: None })
     }
 
     /// The cell's value in a column of numbers; `None` for a word.
@@ -108,48 +112,72 @@ impl Body {
     }
 
     fn pass<'a>(&self, records: &[Record<'a>], plans: &mut [Plan], slots: &mut [Slot<'a>]) -> Result<()> {
-        let width = plans.len();
+        let (width, delimiter) = (plans.len(), self.layout.delimiter);
         let numeric: Vec<usize> = (0..width).filter(|&cell| plans[cell] == Plan::Numbers).collect();
         numeric.iter().for_each(|&cell| slots[cell].numbers.reserve_exact(records.len()));
-        let mut tile = vec![0.0; TILE_ROWS.min(records.len()) * width];
+        let mut quick_marks =
+            Vec::from_iter(plans.iter().zip(&*slots).map(|(&plan, slot)| self.quick_mark(plan, slot)));
+        let (mut tile, mut split) = (vec![0.0; TILE_ROWS.min(records.len()) * width], Split::default());
         for records in records.chunks(TILE_ROWS) {
             for (&record, row) in records.iter().zip(tile.chunks_mut(width)) {
-                self.read_record(record, plans, slots, row)?;
+                split.load(record, delimiter);
+                let ends = split.ends();
+                if ends.len() != width {
+                    self.check_width(record)?;
+                }
+                let mut next = 0;
+                for (cell, ((&end, value), mark)) in ends.iter().zip(row).zip(&mut quick_marks).enumerate() {
+                    let (start, end) = (std::mem::replace(&mut next, end as usize + 1), end as usize);
+                    if let Some(number) = mark.and_then(|mark| split.decimal(start, end, mark)) {
+                        *value = number;
+                    } else if plans[cell] != Plan::Skip {
+                        let (plan, slot) = (&mut plans[cell], &mut slots[cell]);
+                        *value = self.read_cell(bare(&record.text[start..end], delimiter), record.line, plan, slot);
+                        *mark = self.quick_mark(*plan, slot);
+                    }
+                }
             }
             for &cell in &numeric {
-                slots[cell].numbers.extend((0..records.len()).map(|row| tile[row * width + cell]));
+                slots[cell].numbers.extend(tile.chunks_exact(width).take(records.len()).map(|row| row[cell]));
             }
         }
         Ok(())
     }
 
-    fn read_record<'a>(
-        &self,
-        record: Record<'a>,
-        plans: &mut [Plan],
-        slots: &mut [Slot<'a>],
-        row: &mut [f64],
-    ) -> Result<()> {
-        let bare_numbers_suffice = self.options.missing.is_none() && self.decimal != Some(DecimalMark::Comma);
-        let mut cells = Cells::new(record, self.layout.delimiter);
-        for ((plan, slot), value) in plans.iter_mut().zip(slots).zip(row) {
-            let bare = if bare_numbers_suffice && *plan == Plan::Numbers { cells.next_number() } else { None };
-            let cell = bare.map(|(_, cell)| cell).or_else(|| cells.next()).ok_or_else(|| self.ragged(record))?;
-            match plan {
-                Plan::Numbers => match bare.map(|(number, _)| number).or_else(|| self.number(cell)) {
-                    Some(number) => {
-                        *value = number;
-                        if self.decimal.is_none() && !number.is_nan() {
-                            slot.marks.observe(cell, record.line);
-                        }
+    /// The decimal mark with which a column's plain numbers need no closer look.
+    fn quick_mark(&self, plan: Plan, slot: &Slot) -> Option<u8> {
+        (plan == Plan::Numbers && !self.has_missing_numbers).then(|| match self.decimal {
+            Some(DecimalMark::Point) => b'.',
+            Some(DecimalMark::Comma) => b',',
+            // No plain number holds the delimiter, so only whole ones pass until the mark is known.
+            None => slot.marks.settled().unwrap_or(self.layout.delimiter),
+        })
+    }
+
+    /// Returns the cell's value, if its column is one of numbers.
+    #[inline(never)]
+    fn read_cell<'a>(&self, cell: &'a str, line: usize, plan: &mut Plan, slot: &mut Slot<'a>) -> f64 {
+        match plan {
+            Plan::Numbers => match self.number(cell) {
+                Some(number) => {
+                    if self.decimal.is_none() && !number.is_nan() {
+                        slot.marks.observe(cell, line);
                     }
-                    None => *plan = Plan::Spoiled,
-                },
-                Plan::Text => slot.codes.push(slot.texts.insert_full(cell).0 as u32),
-                Plan::Skip | Plan::Spoiled => {}
-            }
+                    return number;
+                }
+                None => *plan = Plan::Spoiled,
+            },
+            Plan::Text => slot.codes.push(slot.texts.insert_full(cell).0 as u32),
+            Plan::Skip | Plan::Spoiled => {}
         }
-        if cells.all(str::is_empty) { Ok(()) } else { Err(self.ragged(record)) }
+        f64::NAN
+    }
+
+    /// A record may go on beyond the header, but only with empty cells.
+    fn check_width(&self, record: Record) -> Result<()> {
+        let mut cells = Cells::new(record, self.layout.delimiter);
+        let fits = cells.nth(self.layout.width - 1).is_some() && cells.all(str::is_empty);
+        if fits { Ok(()) } else { Err(self.ragged(record)) }
     }
 
     #[cold]

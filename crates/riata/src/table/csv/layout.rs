@@ -9,8 +9,9 @@ use super::records::{Cells, Record, Records, clean};
 use crate::table::ReadOptions;
 use crate::wording::quote;
 
-/// In order of preference: a comma may be a decimal mark, and so fit by accident.
-const DELIMITERS: [u8; 4] = *b"\t;|,";
+/// The sniffer knows others, which in a table of measurements it would find only by accident.
+const DELIMITERS: [u8; 5] = *b",;\t| ";
+const SNIFFED_BYTES: usize = 1 << 14;
 const SAMPLE_RECORDS: usize = 100;
 /// Very wide files are sampled until this many bytes and [`FEWEST_SAMPLE_RECORDS`] are reached.
 const SAMPLE_BYTES: usize = 1 << 16;
@@ -36,10 +37,7 @@ pub(super) struct Layout {
 impl Layout {
     /// The layout that the first lines show, and some records below the header.
     pub fn find<'a>(text: &'a str, options: &ReadOptions, in_sheet: bool) -> Result<(Self, Vec<Record<'a>>)> {
-        let sample = match options.delimiter {
-            Some(delimiter) => Sample::take(text, usable_delimiter(delimiter)?),
-            None => Sample::best(text),
-        };
+        let sample = Sample::take(text, options.delimiter.map_or_else(|| Ok(sniff_delimiter(text)), usable_delimiter)?);
         let header = sample.header();
         let mut records = Records::new(text, sample.delimiter, 1);
         let Some(record) = records.nth(header).transpose()? else {
@@ -53,6 +51,12 @@ impl Layout {
         }
         if names.iter().all(String::is_empty) {
             return Err(Error::Data(format!("line {} has no column names; add a header", record.line)));
+        }
+        if names.iter().any(|name| name.contains('\0')) {
+            return Err(Error::Data(format!(
+                "line {} is not text; if the file is UTF-16 without a byte-order mark, set `encoding` to `utf-16le`",
+                record.line
+            )));
         }
         // Whole numbers from 0 are the names that pandas gives an array's columns.
         let named = || names.iter().filter(|name| !name.is_empty());
@@ -77,6 +81,19 @@ impl Layout {
         let (delimiter, header_line, body_start) = (sample.delimiter, record.line, text.len() - remaining);
         let layout = Self { delimiter, width, names, cells, nameless, header_line, body_start, body_line, in_sheet };
         Ok((layout, sample.records.get(header + 1..).unwrap_or_default().to_vec()))
+    }
+}
+
+fn sniff_delimiter(text: &str) -> u8 {
+    let start = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
+    let sniffed = csv_nose::Sniffer::new().sniff_bytes(start).map(|found| found.dialect.delimiter);
+    let mut below = text.lines().skip(1).take(SAMPLE_RECORDS).map(str::trim);
+    match sniffed.ok().filter(|delimiter| DELIMITERS.contains(delimiter)).unwrap_or(b',') {
+        // One name above numbers that hold commas: a single column with decimal commas.
+        b',' if !text.lines().take(1).any(|name| name.contains(',')) && text.contains(',') && below.all(is_number) => {
+            b';'
+        }
+        delimiter => delimiter,
     }
 }
 
@@ -108,20 +125,6 @@ impl<'a> Sample<'a> {
         Self { delimiter, records, rows }
     }
 
-    /// Splits with the delimiter that gives the most records one width.
-    fn best(text: &'a str) -> Self {
-        let samples = DELIMITERS.into_iter().rev().map(|delimiter| Self::take(text, delimiter));
-        let best = samples.filter(|sample| sample.width() > 1).max_by_key(Self::fit);
-        match best {
-            // One name above numbers that hold commas: a single column with decimal commas.
-            Some(sample) if sample.rows[0].len() == 1 && sample.records[1..].iter().all(|r| is_number(r.text)) => {
-                Self::take(text, b';')
-            }
-            Some(sample) => sample,
-            None => Self::take(text, b','),
-        }
-    }
-
     /// The commonest number of cells in a record.
     fn width(&self) -> usize {
         self.rows.iter().map(Vec::len).max_by_key(|&width| self.count_of(width)).unwrap_or(0)
@@ -129,12 +132,6 @@ impl<'a> Sample<'a> {
 
     fn count_of(&self, width: usize) -> usize {
         self.rows.iter().filter(|row| row.len() == width).count()
-    }
-
-    /// How many records have the commonest width, with a header that lacks a name for row names among them.
-    fn fit(&self) -> usize {
-        let width = self.width();
-        self.count_of(width) + usize::from(width > 2 && self.rows[0].len() + 1 == width)
     }
 
     /// The position of the header: the first record that names all columns, below any title or notes.

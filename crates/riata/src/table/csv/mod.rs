@@ -5,6 +5,7 @@ pub(super) mod chunks;
 mod decoding;
 mod layout;
 mod number;
+mod plain;
 mod records;
 mod settle;
 
@@ -37,10 +38,6 @@ pub(super) struct Csv {
 }
 
 impl Csv {
-    pub fn open(source: Source, options: &ReadOptions) -> Result<Self> {
-        Self::new(source, options, false)
-    }
-
     /// `in_sheet` says that the text stands for a spreadsheet, with a line for each row.
     pub fn new(source: Source, options: &ReadOptions, in_sheet: bool) -> Result<Self> {
         let encoding = encoding_of(&source, options.encoding.as_deref())?;

@@ -32,10 +32,12 @@ pub(super) fn parse(cell: &str, mark: Option<DecimalMark>) -> Option<f64> {
     if let Some(magnitude) = cell.strip_prefix('−').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
         return parse(magnitude, mark).map(|number| -number);
     }
+    if mark == Some(DecimalMark::Point) {
+        return fast_float2::parse(cell).ok();
+    }
     match (cell.bytes().position(|byte| byte == b','), mark) {
         (None, Some(DecimalMark::Comma)) if cell.contains('.') => None,
         (None, _) => fast_float2::parse(cell).ok(),
-        (Some(_), Some(DecimalMark::Point)) => None,
         (Some(comma), _) => {
             let mut buffer = [0; 64];
             let copy = buffer.get_mut(..cell.len())?;
@@ -80,6 +82,11 @@ impl Marks {
             mark.first.get_or_insert_with(|| (number.into(), line));
             mark.is_decimal = !may_be_thousands;
         }
+    }
+
+    /// The mark of which no further cell can show anything new.
+    pub fn settled(&self) -> Option<u8> {
+        (self.point.is_decimal.then_some(b'.')).or(self.comma.is_decimal.then_some(b','))
     }
 
     pub fn merge(&mut self, later: &Self) {

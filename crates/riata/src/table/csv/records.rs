@@ -97,16 +97,9 @@ impl<'a> Cells<'a> {
         Self { rest: Some(record.text), delimiter }
     }
 
-    /// Takes the next cell if it is a bare number, in one pass over its bytes: the common case.
-    #[inline]
-    pub fn next_number(&mut self) -> Option<(f64, &'a str)> {
-        let rest = self.rest?;
-        let (number, length) = fast_float2::parse_partial(rest).ok()?;
-        if rest.as_bytes().get(length).is_some_and(|&byte| byte != self.delimiter) {
-            return None;
-        }
-        self.rest = rest.get(length + 1..);
-        Some((number, &rest[..length]))
+    /// The text of the cells to come.
+    pub fn rest(&self) -> Option<&'a str> {
+        self.rest
     }
 }
 
@@ -126,6 +119,18 @@ impl<'a> Iterator for Cells<'a> {
             _ => &rest[start..end],
         };
         Some(cell.trim_matches(is_invisible))
+    }
+}
+
+/// One cell as [`Cells`] gives it.
+#[inline]
+pub(super) fn bare(cell: &str, delimiter: u8) -> &str {
+    match cell.as_bytes() {
+        [] => cell,
+        [first, .., last] | [first @ last] if *first != b'"' && first.is_ascii_graphic() && last.is_ascii_graphic() => {
+            cell
+        }
+        _ => Cells { rest: Some(cell), delimiter }.next().unwrap_or_default(),
     }
 }
 

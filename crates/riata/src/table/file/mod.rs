@@ -1,9 +1,22 @@
 //! Tables from files, whole or in parts.
 
+#[cfg(any(feature = "ipc", feature = "parquet"))]
+mod batches;
+mod formats;
+#[cfg(feature = "ipc")]
+mod ipc;
 mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod piece;
 mod source;
+#[cfg(any(feature = "ipc", feature = "parquet", feature = "xlsx"))]
+mod stored;
+#[cfg(feature = "svmlight")]
+mod svmlight;
 mod whole;
+#[cfg(feature = "xlsx")]
+mod xlsx;
 
 use std::io::Read;
 use std::path::Path;
@@ -16,7 +29,6 @@ pub(super) use self::options::Pick;
 pub use self::options::{CsvOptions, Format, ReadOptions, Wanted};
 pub(super) use self::piece::*;
 pub(super) use self::source::*;
-use super::csv::Csv;
 use super::{Column, Table};
 
 impl Table {
@@ -81,11 +93,10 @@ impl TableFile {
 
     fn new(source: Result<Source>, label: Option<Arc<str>>, options: &ReadOptions) -> Result<Self> {
         let open = |source: Source| {
-            let format = options.format.unwrap_or(Format::Csv);
-            options.check(format)?;
-            let contents: Arc<dyn Contents> = Arc::new(Csv::open(source.clone(), options)?);
-            Table::new(contents.names().iter().map(|name| (name, Column::unusable(0, ""))))?;
-            Ok(Self { contents, source, format, label: label.clone(), stop: Arc::default() })
+            let format = options.format.map_or_else(|| formats::detect(&source), Ok)?;
+            let contents = formats::open(format, source.clone(), options)?;
+            let file = Self { contents, source, format, label: label.clone(), stop: Arc::default() };
+            file.header().map(|_| file)
         };
         source.and_then(open).map_err(|error| labelled(error, label.as_deref()))
     }
@@ -107,7 +118,7 @@ impl TableFile {
 
     /// One pass over the file, in memory that does not grow with its rows. The cuts depend on the file alone.
     pub fn parts(&self, wanted: &Wanted) -> Result<impl Iterator<Item = Result<Part>> + Send + use<>> {
-        let picks: Arc<[Pick]> = wanted.among(self.names())?.into();
+        let picks: Arc<[Pick]> = self.picks(wanted)?.into();
         let parts = self.contents.parts(&picks, Pass::Streamed).map_err(|error| self.labelled(error))?;
         let file = self.clone();
         Ok(parts.map(move |encoded| match encoded {
@@ -116,10 +127,20 @@ impl TableFile {
         }))
     }
 
+    /// The columns with no rows. Fails if names repeat.
+    fn header(&self) -> Result<Table> {
+        Table::new(self.names().iter().map(|name| (name, Column::unusable(0, ""))))
+    }
+
+    fn picks(&self, wanted: &Wanted) -> Result<Vec<Pick>> {
+        if self.format == Format::Svmlight { Wanted::default().among(self.names()) } else { wanted.among(self.names()) }
+    }
+
     fn finish(&self, mut piece: Piece, picks: &[Pick], pass: Pass) -> Result<Table> {
         self.contents.settle(&mut piece, picks, pass)?;
         let names = picks.iter().map(|pick| self.names()[pick.position].clone());
-        Ok(Table { columns: Arc::new(names.zip(piece.columns).collect()), rows: piece.rows, places: piece.places })
+        let table = Table::of_parts(piece.rows, names.zip(piece.columns.into_iter().map(Into::into)));
+        Ok(Table { places: piece.places, sparse: piece.sparse.map(Arc::new), ..table })
     }
 
     fn labelled(&self, error: Error) -> Error {

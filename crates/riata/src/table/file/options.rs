@@ -40,12 +40,18 @@ impl std::str::FromStr for Format {
     }
 }
 
+impl std::fmt::Display for Format {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// Settings for files that leave something open. The default works everything out from the file.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     /// By default what the file's first bytes show.
     pub format: Option<Format>,
-    /// The name of a workbook's sheet. By default the only visible one that has cells.
+    /// The name of a workbook's sheet. By default the only visible one that holds a table.
     pub sheet: Option<String>,
     /// The ASCII character between cells. By default a tab, semicolon, bar or comma, whichever fits the file.
     pub delimiter: Option<char>,
@@ -79,12 +85,11 @@ impl ReadOptions {
             ("missing", self.missing.is_some() && !has_cells),
         ];
         let Some((name, _)) = ignored.into_iter().find(|&(_, is_ignored)| is_ignored) else { return Ok(()) };
-        let format = format!("{format:?}").to_lowercase();
         Err(Error::Data(format!("`{name}` does not apply to the format `{format}`; leave it out")))
     }
 }
 
-/// The columns to read. The default is all of them, each as whatever it holds.
+/// The columns to read. The default is all of them, each as whatever it holds. An svmlight file is always read so.
 #[derive(Clone, Debug, Default)]
 pub struct Wanted {
     /// The only columns to parse. Tables have them in the file's order; with none, they have rows but no columns.

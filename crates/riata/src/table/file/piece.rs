@@ -4,7 +4,7 @@ use riata_core::Result;
 
 use super::{Pass, Pick};
 use crate::table::csv::Evidence;
-use crate::table::{Column, Places};
+use crate::table::{Column, Places, SparseRows};
 
 /// The most cells in a piece, unless that is fewer than [`FEWEST_PIECE_ROWS`].
 const PIECE_CELLS: usize = 1 << 20;
@@ -20,6 +20,7 @@ pub(in crate::table) fn piece_rows(columns: usize) -> usize {
 pub(in crate::table) struct Piece {
     pub rows: usize,
     pub columns: Vec<Column>,
+    pub sparse: Option<SparseRows>,
     pub places: Places,
     pub evidence: Evidence,
 }

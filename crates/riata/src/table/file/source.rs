@@ -117,9 +117,19 @@ impl Source {
         Ok(bytes)
     }
 
+    /// A new handle on the file as stored.
+    pub fn file(&self) -> Result<File> {
+        let Place::File(path, expected) = &self.place else { return Err(unreadable("it is a stream")) };
+        let file = File::open(path).map_err(unreadable)?;
+        if stamp(&file)? != *expected {
+            return Err(Error::Data("the file has changed since it was opened; start again".into()));
+        }
+        Ok(file)
+    }
+
     pub fn reader(&self, pass: Pass) -> Result<Reader> {
         let raw: Reader = match &self.place {
-            Place::File(path, stamp) => Box::new(reopen(path, stamp)?),
+            Place::File(..) => Box::new(self.file()?),
             Place::Stream(tape) => {
                 let mut locked = lock(tape);
                 if locked.is_spent {
@@ -139,14 +149,6 @@ impl Source {
 
 fn stamp(file: &File) -> Result<Stamp> {
     file.metadata().map(|metadata| (metadata.len(), metadata.modified().ok())).map_err(unreadable)
-}
-
-fn reopen(path: &Path, expected: &Stamp) -> Result<File> {
-    let file = File::open(path).map_err(unreadable)?;
-    if stamp(&file)? != *expected {
-        return Err(Error::Data("the file has changed since it was opened; start again".into()));
-    }
-    Ok(file)
 }
 
 fn lock(tape: &Mutex<Tape>) -> MutexGuard<'_, Tape> {

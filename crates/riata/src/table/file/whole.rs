@@ -6,18 +6,34 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rayon::prelude::*;
 use riata_core::{Error, Result, on_threads};
 
-use super::{Encoded, Parts, Pass, Pick, Piece, TableFile, Wanted};
+use super::{Encoded, Format, Parts, Pass, Pick, Piece, TableFile, Wanted};
+use crate::formula::{Formula, Roles};
 use crate::table::labels::Dictionary;
 use crate::table::{Column, Origin, Table, Values, recode};
 
 /// Enough to keep the threads busy while the next parts are fetched.
 const PARTS_PER_THREAD: usize = 3;
+/// A file up to this size is read in full at once, which takes no time to speak of and spares a second visit.
+const SMALL_FILE_BYTES: u64 = 1 << 20;
 
 impl TableFile {
     /// All rows of the `wanted` columns.
     pub fn read(&self, wanted: &Wanted) -> Result<Table> {
-        let picks = wanted.among(self.names())?;
+        let picks = self.picks(wanted)?;
         on_threads(|| self.read_picks(&picks)).map_err(|error| self.labelled(error))
+    }
+
+    /// The whole table, of which only the columns that a model uses are parsed now. Any other is read when it is
+    /// asked for, and the file must then be unchanged.
+    pub fn read_for(&self, formula: &str, roles: &Roles) -> Result<Table> {
+        if !self.is_repeatable() || self.format == Format::Svmlight || self.source.size() <= SMALL_FILE_BYTES {
+            return self.read(&Wanted::default());
+        }
+        let columns = Formula::parse(formula)?.columns_used(&self.header()?, roles)?;
+        let used = self.read(&Wanted { columns: Some(columns), ..Wanted::default() })?;
+        let cell = |name: &String| (name.clone(), used.columns.get(name).cloned().unwrap_or_default());
+        let table = Table::of_parts(used.rows, self.names().iter().map(cell));
+        Ok(Table { file: Some(self.clone().stopped_by(Arc::default())), places: used.places, ..table })
     }
 
     /// This file, whose [`Self::read`] ends with [`Error::Interrupted`] soon after `stop` is set.
@@ -28,7 +44,7 @@ impl TableFile {
     fn read_picks(&self, picks: &[Pick]) -> Result<Table> {
         let (mut whole, mut columns) = self.join(picks)?;
         if whole.rows == 0 {
-            return Err(Error::Data("the file has a header but no rows of data".into()));
+            return Err(Error::Data("the file has no rows of data".into()));
         }
         // Where only some parts have a word, the numbers of the others are needed as they were spelled.
         let mixed = || columns.iter().zip(picks).filter(|(column, _)| matches!(column, Joined::Mixed));
@@ -62,6 +78,9 @@ impl TableFile {
                 for piece in pieces {
                     whole.places.append(&piece.places, whole.rows);
                     whole.evidence.append(piece.evidence);
+                    if let Some(sparse) = piece.sparse {
+                        whole.sparse.get_or_insert_default().append(sparse);
+                    }
                     whole.rows += piece.rows;
                 }
                 Ok(())
