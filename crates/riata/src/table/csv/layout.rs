@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use riata_core::{Error, Result};
+use riata_core::{Error, Result, on_threads};
 
 use super::number::is_number;
 use super::records::{Cells, Record, Records, clean};
@@ -37,7 +37,9 @@ pub(super) struct Layout {
 impl Layout {
     /// The layout that the first lines show, and some records below the header.
     pub fn find<'a>(text: &'a str, options: &ReadOptions, in_sheet: bool) -> Result<(Self, Vec<Record<'a>>)> {
-        let sample = Sample::take(text, options.delimiter.map_or_else(|| Ok(sniff_delimiter(text)), usable_delimiter)?);
+        // The sniffer has a parallel loop, which must obey `set_threads` and survive a fork.
+        let sniff = || on_threads(|| Ok(sniff_delimiter(text)));
+        let sample = Sample::take(text, options.delimiter.map_or_else(sniff, usable_delimiter)?);
         let header = sample.header();
         let mut records = Records::new(text, sample.delimiter, 1);
         let Some(record) = records.nth(header).transpose()? else {
