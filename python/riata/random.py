@@ -17,7 +17,7 @@ def polya_gamma(b: ArrayLike, c: ArrayLike = 0.0, *, seed: int | None = None) ->
     """Draws from the Pólya-Gamma distribution PG(b, c), in the shape to which `b` and `c` broadcast.
 
     Args:
-        b: Positive shapes. Up to 64 the draws are exact; beyond, three moments are, and the kurtosis within 1e-14.
+        b: Positive shapes. The draws are exact for all, whole or not.
         c: Finite tilts.
         seed: The same seed gives the same draws at any thread count. Without one, every call gives new draws.
     """

@@ -2,7 +2,7 @@
 //! Windle 2013). The code draws `x = 4ω`, whose rate is `z = |c|/2`.
 
 mod rejection;
-mod series;
+mod saddlepoint;
 
 use rand::Rng;
 pub(crate) use rejection::inverse_gaussian;
@@ -23,9 +23,8 @@ const MOST_RATE: f64 = 1e300;
 
 /// Draws `PG(shapes[i], tilts[i])`. Either list may hold one value for all.
 ///
-/// Shapes up to 64, whole or not, are drawn exactly, by rejection. Larger ones are too if the tilt is large; if not,
-/// the first three moments are exact and the kurtosis is within 1e-14. The same seed gives the same draws at any
-/// thread count.
+/// Every shape, whole or not, is drawn exactly, by rejection, at a bounded cost. The same seed gives the same draws at
+/// any thread count.
 ///
 /// ```
 /// let draws = riata_core::polya_gamma(vec![2.0], vec![0.0; 100_000], 1, None)?;
@@ -85,7 +84,7 @@ pub(crate) fn fill(out: &mut [f64], parameters: impl Fn(usize) -> (f64, f64), ra
             } else if shape * (-2.0 * rate).exp() <= 0.25 {
                 rejection::draw(shape, rate, random)
             } else {
-                series::draw(shape, rate, random)
+                saddlepoint::draw(shape, rate, random)
             };
         }
         units.add_draws(out, random);

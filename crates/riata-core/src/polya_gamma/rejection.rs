@@ -11,7 +11,7 @@ use rand_distr::StandardNormal;
 use crate::kernels;
 
 /// So many rejections in a row are less likely than the least positive number.
-const MOST_ATTEMPTS: usize = 1100;
+pub(super) const MOST_ATTEMPTS: usize = 1100;
 /// The series needs more terms only for an `x` whose probability is under 1e-100.
 const MOST_TERMS: u32 = 64;
 

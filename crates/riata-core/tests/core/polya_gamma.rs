@@ -21,7 +21,7 @@ fn assert_mean(values: impl Iterator<Item = f64>, exact: f64, what: &str) {
 fn draws_have_the_laplace_transform() {
     let count = std::env::var("RIATA_CASES").map_or(40_000, |cases| cases.parse().unwrap());
     let mut seed = 0;
-    for b in [0.01, 0.7, 1.0, 2.7, 14.0, 64.5, 1e4] {
+    for b in [0.01, 0.7, 1.0, 2.7, 14.0, 64.5, 300.0, 1e4] {
         for c in [0.0, 1.5, -5.6, 12.0, 800.0] {
             seed += 1;
             let (draws, mean) = (polya_gamma(vec![b], vec![c; count], seed, None).unwrap(), mean_of(b, c));
