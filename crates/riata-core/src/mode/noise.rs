@@ -1,8 +1,7 @@
 //! The log posterior as a function of σ or of the dispersion, with the coefficients held.
 
-use std::f64::consts::TAU;
-
 use crate::error::ensure;
+use crate::likelihood::saturated::Saturated;
 use crate::likelihood::theta::{self, Counts};
 use crate::model::Data;
 use crate::optimize::{Null, Point, Sample};
@@ -28,9 +27,8 @@ pub(super) struct Noise<'a> {
 enum Likelihood {
     /// Nothing: the scale is known.
     Known,
-    Gaussian,
-    /// The distinct weights, which multiply the shape, with their numbers of rows.
-    Gamma(Vec<(f64, f64)>),
+    Gaussian(Saturated),
+    Gamma(Saturated),
     NegativeBinomial(Counts),
 }
 
@@ -58,11 +56,9 @@ impl<'a> Noise<'a> {
         let share: f64 = if (data.columns() + 1) as f64 >= data.observations { 1e-6 } else { 1e-9 };
         let (likelihood, start, share, range) = match (priors.scale.known(), data.family()) {
             (Some(known), _) => (Likelihood::Known, known, 0.0, RANGE),
-            (_, Family::Gaussian) => (Likelihood::Gaussian, variance.sqrt(), share, RANGE),
+            (_, Family::Gaussian) => (Likelihood::Gaussian(Saturated::new(data)), variance.sqrt(), share, RANGE),
             (_, Family::Gamma) => {
-                let rows = (0..data.rows()).map(|row| (data.prior_weight(row), data.repeats(row)));
-                let weights = theta::tally(rows.filter(|(_, repeats)| *repeats > 0.0));
-                (Likelihood::Gamma(weights), variance, (share * share).max(1e-13), RANGE)
+                (Likelihood::Gamma(Saturated::new(data)), variance, (share * share).max(1e-13), RANGE)
             }
             _ => {
                 let (least, most) = theta::log_range(data);
@@ -89,11 +85,7 @@ impl<'a> Noise<'a> {
             let misfit = half_deviance / dispersion;
             let log_likelihood = match &self.likelihood {
                 Likelihood::Known => -misfit,
-                Likelihood::Gaussian => -0.5 * data.observations * (TAU * dispersion).ln() - misfit,
-                Likelihood::Gamma(weights) => {
-                    let saturated = |weight: f64| Family::Gamma.saturated_log_likelihood(1.0, 1.0, dispersion / weight);
-                    weights.iter().map(|&(weight, rows)| rows * saturated(weight)).sum::<f64>() - misfit
-                }
+                Likelihood::Gaussian(saturated) | Likelihood::Gamma(saturated) => saturated.at(scale) - misfit,
                 Likelihood::NegativeBinomial(counts) => counts.log_likelihood(data, &predictor, -log_scale),
             };
             log_likelihood + log_prior(true, sigma) + self.priors.log_scale_density(scale).value
@@ -110,7 +102,7 @@ impl<'a> Noise<'a> {
     /// Refuses a scale that is on its way to zero.
     pub fn check(&self, scale: f64) -> Result<()> {
         let (name, remedy) = match self.likelihood {
-            Likelihood::Gaussian => ("sigma", ", or measure the prior in its units with `per_sigma`"),
+            Likelihood::Gaussian(_) => ("sigma", ", or measure the prior in its units with `per_sigma`"),
             _ => ("dispersion", ""),
         };
         ensure!(

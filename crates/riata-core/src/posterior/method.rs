@@ -17,7 +17,7 @@ pub enum Method {
     Exact,
     /// A normal at the mode, for any family and any prior without a kink.
     Laplace,
-    /// Gibbs sampling, for Gaussian, logistic and negative binomial models.
+    /// Gibbs sampling, for every model.
     Gibbs,
     /// The No-U-Turn sampler, for every model.
     Nuts,

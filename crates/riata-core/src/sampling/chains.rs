@@ -1,11 +1,17 @@
 //! What a sampler is asked for, and what it hands back.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use faer::MatRef;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::{Examiner, LEAST_EFFECTIVE, MOST_RHAT};
 use crate::error::ensure;
-use crate::{Method, Result, threads};
+use crate::model::Data;
+use crate::threads::{self, Watch};
+use crate::{Method, Result, kernels};
 
 /// The most numbers that are kept: 4 GB.
 pub(crate) const MOST_VALUES: usize = 1 << 29;
@@ -77,6 +83,15 @@ impl Chain {
         self.values.extend_from_slice(extras);
     }
 
+    /// Drops every second draw, counting back from the last, which stays.
+    pub fn thin(&mut self) {
+        let (count, width) = (self.values.len() / self.width, self.width);
+        for (kept, draw) in ((count + 1) % 2..count).step_by(2).enumerate() {
+            self.values.copy_within(draw * width..(draw + 1) * width, kept * width);
+        }
+        self.values.truncate(count.div_ceil(2) * width);
+    }
+
     /// Each draw, in the order of [`Chain::push`].
     pub fn draws(&self) -> impl Iterator<Item = &[f64]> {
         self.values.chunks(self.width)
@@ -95,4 +110,26 @@ pub(crate) struct Chains {
     /// The names of the extra scalars, such as `"global_scale"`. They are reported as they are kept.
     pub extras: Vec<String>,
     pub chains: Vec<Chain>,
+}
+
+/// Whether every parameter passes the diagnostics. Those of a run too short to pass are eased in proportion.
+pub(super) fn have_mixed(chains: &[Chain], data: &Data, run: &Run, watch: &Watch) -> Result<bool> {
+    let least = LEAST_EFFECTIVE.min(0.1 * (run.chains * run.draws) as f64);
+    let most = 1.0 + (MOST_RHAT - 1.0) * (1000.0 / run.draws as f64).max(1.0);
+    let (examiner, has_failed) = (Examiner::new(run.chains, run.draws), AtomicBool::new(false));
+    let shift = Vec::from_iter(data.scaling.centres.iter().zip(&data.scaling.factors).map(|(at, factor)| at * factor));
+    // The scales come first, since they are the likeliest to fail.
+    let places = Vec::from_iter((0..chains[0].width).rev());
+    let outcomes = threads::map(100 * run.chains * run.draws * places.len(), places.chunks(8), |places| {
+        for &place in places.iter().take_while(|_| !has_failed.load(Relaxed)) {
+            let at_zero = |draw: &[f64]| if place == shift.len() { kernels::dot(&shift, &draw[..place]) } else { 0.0 };
+            let values = Vec::from_iter(chains.iter().flat_map(Chain::draws).map(|draw| draw[place] - at_zero(draw)));
+            if values.iter().any(|&value| value != values[0]) {
+                let mixing = examiner.examine(&values, 1.0);
+                has_failed.fetch_or(mixing.rhat > most || mixing.ess_bulk.min(mixing.ess_tail) < least, Relaxed);
+            }
+        }
+        watch.check()
+    });
+    outcomes.into_iter().collect::<Result<()>>().map(|()| !has_failed.into_inner())
 }

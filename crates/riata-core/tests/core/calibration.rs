@@ -220,7 +220,7 @@ fn unknown_scales_are_calibrated() {
 
 #[test]
 fn gibbs_is_calibrated() {
-    calibrate(Method::Gibbs, &FAMILIES[..3], &PRIORS, 240);
+    calibrate(Method::Gibbs, &FAMILIES, &PRIORS, 280);
 }
 
 #[test]

@@ -67,7 +67,7 @@ impl Diagnostics {
                 "{} of {total} draws diverged, so a part of the posterior may be missed",
                 self.divergences
             ));
-            remedies.push("try `method` \"gibbs\" where it applies");
+            remedies.push("try `method` \"gibbs\"");
         }
         let (faults, remedies) = (faults.join("; "), remedies.join(", "));
         (!faults.is_empty())

@@ -9,10 +9,10 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 use faer::Mat;
 use rand::RngExt;
-use rand_distr::Exp1;
 
 use super::mixture::{Mixture, State};
 use super::wide::Wide;
+use super::{accepts, ordered};
 use crate::sampling::Random;
 use crate::{kernels, linalg};
 
@@ -42,10 +42,6 @@ pub(super) struct Births {
 fn log_gain(change: f64, square: f64, score: f64) -> f64 {
     let pivot = 1.0 + change * square;
     if pivot > LEAST_PIVOT { 0.5 * (change * score * score / pivot - pivot.ln()) } else { f64::NEG_INFINITY }
-}
-
-fn accepts(log_odds: f64, random: &mut Random) -> bool {
-    log_odds > -random.sample::<f64, _>(Exp1)
 }
 
 /// Follows a change in a contender's variance. `products` is `Xᵀ·M⁻¹·X`, for the contenders and then the target.
@@ -94,12 +90,24 @@ impl Births {
         (proposal > 0.0).then(|| (proposal, (over_prior(present) / over_prior(proposal)).ln()))
     }
 
-    pub fn sweep(&self, wide: &mut Wide, mixture: &Mixture<'_>, state: &mut State, random: &mut Random) -> Option<()> {
+    /// A scan of the columns, then the contenders' passes. `is_reversed` takes the same steps in the opposite order.
+    pub fn sweep(
+        &self,
+        wide: &mut Wide,
+        (mixture, state): (&Mixture<'_>, &mut State),
+        is_reversed: bool,
+        random: &mut Random,
+    ) -> Option<()> {
         let mut precision = wide.precision(mixture, state)?;
+        if is_reversed {
+            self.contest(wide, &precision, (mixture, state), true, random);
+            precision = wide.precision(mixture, state)?;
+        }
         let State { local, scales, .. } = state;
         let change = |j: usize, from: f64, to: f64| mixture.variance(j, to, scales) - mixture.variance(j, from, scales);
         let (mut image, mut changes) = (vec![0.0; precision.nrows()], Vec::new());
-        for (&j, presence) in mixture.priors.groups[self.group].columns.iter().zip(&self.presence) {
+        for member in ordered(self.presence.len(), is_reversed) {
+            let (j, presence) = (mixture.priors.groups[self.group].columns[member], self.presence[member]);
             let share = (0.5 / self.large + presence / self.sweeps).min(0.5);
             let Some((proposal, log_odds)) = self.propose(local[j], share, random) else { continue };
             kernels::square_product(&mut image, &precision, wide.column(j));
@@ -110,16 +118,30 @@ impl Births {
                 changes.push((j, change));
             }
         }
+        wide.add_variances(mixture, scales, &changes);
+        if !is_reversed {
+            self.contest(wide, &precision, (mixture, state), false, random);
+        }
+        Some(())
+    }
 
+    fn contest(
+        &self,
+        wide: &mut Wide,
+        precision: &Mat<f64>,
+        (mixture, State { local, scales, .. }): (&Mixture<'_>, &mut State),
+        is_reversed: bool,
+        random: &mut Random,
+    ) {
+        let change = |j: usize, from: f64, to: f64| mixture.variance(j, to, scales) - mixture.variance(j, from, scales);
         let columns: Vec<&[f64]> = self.contenders.iter().map(|&j| wide.column(j)).chain([wide.target()]).collect();
-        let columns = Mat::from_fn(image.len(), columns.len(), |row, slot| columns[slot][row]);
+        let columns = Mat::from_fn(precision.nrows(), columns.len(), |row, slot| columns[slot][row]);
         let images = linalg::product(precision.as_ref(), columns.as_ref());
         let mut products = linalg::product(columns.transpose(), images.as_ref());
         let before: Vec<f64> = self.contenders.iter().map(|&j| local[j]).collect();
-        (0..PASSES).for_each(|_| self.contend(&mut products, local, change, random));
-        changes.extend(self.contenders.iter().zip(before).map(|(&j, before)| (j, change(j, before, local[j]))));
-        wide.add_variances(mixture, scales, &changes);
-        Some(())
+        (0..PASSES).for_each(|_| self.contend(&mut products, local, change, is_reversed, random));
+        let changes = self.contenders.iter().zip(before).map(|(&j, before)| (j, change(j, before, local[j])));
+        wide.add_variances(mixture, scales, &changes.collect::<Vec<_>>());
     }
 
     /// One pass over the contenders. An exchange of two `λ` leaves the prior as it was.
@@ -128,36 +150,36 @@ impl Births {
         products: &mut Mat<f64>,
         local: &mut [f64],
         change: impl Fn(usize, f64, f64) -> f64,
+        is_reversed: bool,
         random: &mut Random,
     ) {
         let (target, wider) = (self.contenders.len(), (WIDENING * self.large).powi(-2));
-        for (slot, &j) in self.contenders.iter().enumerate() {
-            if let Some((proposal, log_odds)) = self.propose(local[j], 0.3, random) {
+        for step in ordered(target * (1 + EXCHANGES), is_reversed) {
+            let (slot, is_exchange) = (step / (1 + EXCHANGES), step % (1 + EXCHANGES) > 0);
+            let j = self.contenders[slot];
+            if !is_exchange {
+                let Some((proposal, log_odds)) = self.propose(local[j], 0.3, random) else { continue };
                 let change = change(j, local[j], proposal);
                 if accepts(log_odds + log_gain(change, products[(slot, slot)], products[(target, slot)]), random) {
                     update(products, slot, change);
                     local[j] = proposal;
                 }
+                continue;
             }
-            for _ in 0..EXCHANGES {
-                // The one that grows goes first, so that the other's pivot keeps its digits.
-                let other = random.random_range(..target);
-                let (a, b) = if local[j] > local[self.contenders[other]] { (slot, other) } else { (other, slot) };
-                let (grows, shrinks) = (self.contenders[a], self.contenders[b]);
-                if local[shrinks] > wider || local[grows] <= wider {
-                    continue;
-                }
-                let [up, down] = [(grows, shrinks), (shrinks, grows)].map(|(j, k)| change(j, local[j], local[k]));
-                let along = up * products[(a, b)] / (1.0 + up * products[(a, a)]);
-                let [square, score] = [b, target].map(|row| products[(row, b)] - along * products[(row, a)]);
-                if accepts(
-                    log_gain(up, products[(a, a)], products[(target, a)]) + log_gain(down, square, score),
-                    random,
-                ) {
-                    update(products, a, up);
-                    update(products, b, down);
-                    local.swap(grows, shrinks);
-                }
+            // The one that grows goes first, so that the other's pivot keeps its digits.
+            let other = random.random_range(..target);
+            let (a, b) = if local[j] > local[self.contenders[other]] { (slot, other) } else { (other, slot) };
+            let (grows, shrinks) = (self.contenders[a], self.contenders[b]);
+            if local[shrinks] > wider || local[grows] <= wider {
+                continue;
+            }
+            let [up, down] = [(grows, shrinks), (shrinks, grows)].map(|(j, k)| change(j, local[j], local[k]));
+            let along = up * products[(a, b)] / (1.0 + up * products[(a, a)]);
+            let [square, score] = [b, target].map(|row| products[(row, b)] - along * products[(row, a)]);
+            if accepts(log_gain(up, products[(a, a)], products[(target, a)]) + log_gain(down, square, score), random) {
+                update(products, a, up);
+                update(products, b, down);
+                local.swap(grows, shrinks);
             }
         }
     }

@@ -9,7 +9,7 @@ use rand_distr::{Binomial, Exp1, Gamma, Poisson, StandardNormal};
 
 use super::*;
 use crate::{
-    Design, Distribution, Horseshoe, ModelSettings, Order, Prior, Priors, ScalePrior, Shape, Standardize, linalg,
+    Design, Distribution, Horseshoe, Link, ModelSettings, Order, Prior, Priors, ScalePrior, Shape, Standardize, linalg,
 };
 
 const SWEEPS: usize = 3;
@@ -90,6 +90,8 @@ fn draw_response(data: &Data, state: &State, random: &mut Random) -> Vec<f64> {
         match data.family() {
             Family::Gaussian => mean + noise / weight.sqrt() * normal(random),
             Family::Binomial(_) => random.sample(Binomial::new(weight as u64, mean).unwrap()) as f64 / weight,
+            Family::Poisson => Poisson::new(mean * weight).map_or(0.0, |counts| random.sample(counts)) / weight,
+            Family::Gamma => (mean * gamma(weight / noise, random) * noise / weight).max(1e-300),
             _ => Poisson::new(mean * noise * gamma(noise.recip(), random)).map_or(0.0, |counts| random.sample(counts)),
         }
     };
@@ -115,8 +117,8 @@ fn example(family: Family, (rows, columns): (usize, usize), settings: ModelSetti
     let values: Vec<f64> = (0..rows * columns).map(|_| 0.4 + 0.7 * normal(&mut random)).collect();
     let design = Design::dense(values, rows, columns, Order::ColumnMajor).unwrap();
     let offset = Some((0..rows).map(|row| 0.3 * (row % 3) as f64).collect());
-    Data::new(design, (0..rows).map(|row| (row % 2) as f64).collect(), ModelSettings { family, offset, ..settings })
-        .unwrap()
+    let response = (0..rows).map(|row| (row % 2) as f64 + f64::from(family == Family::Gamma)).collect();
+    Data::new(design, response, ModelSettings { family, offset, ..settings }).unwrap()
 }
 
 fn check(name: &str, mut data: Data, priors: &Priors) {
@@ -151,8 +153,8 @@ fn check(name: &str, mut data: Data, priors: &Priors) {
 /// Every prior, in both forms; the intercept's prior, the weights and the noise's prior take turns.
 fn check_every_prior(family: Family, noises: &[ScalePrior]) {
     let half_normal = ScalePrior::HalfNormal { scale: 0.6 };
-    // A negative binomial's mean is exponential in the predictor, which the heaviest tails would overflow.
-    let df = if matches!(family, Family::NegativeBinomial(_)) { 12.0 } else { 1.0 };
+    // Under a log link the heaviest tails would overflow the mean.
+    let df = if matches!(family, Family::Gaussian | Family::Binomial(_)) { 1.0 } else { 12.0 };
     let horseshoe =
         Horseshoe { global_scale: Some(0.2), slab_scale: Some(0.7), slab_df: Some(df + 4.0), nonzero: None };
     let product = Distribution::NormalLaplace { loc: vec![0.1], normal_scale: vec![0.8], laplace_scale: vec![0.6] };
@@ -186,7 +188,7 @@ fn check_every_prior(family: Family, noises: &[ScalePrior]) {
                 sigma: noise.filter(|_| is_gaussian),
                 dispersion: noise.filter(|_| !is_gaussian),
             };
-            check(&format!("{name} {shape:?}"), example(family, shape, settings), &priors);
+            check(&format!("{family:?}, {name} {shape:?}"), example(family, shape, settings), &priors);
         }
     }
 }
@@ -210,6 +212,15 @@ fn binomial_sweeps_keep_the_joint_distribution() {
 fn negative_binomial_sweeps_keep_the_joint_distribution() {
     let noises = [ScalePrior::Exponential { rate: 1.5 }, ScalePrior::Known(0.4), ScalePrior::HalfNormal { scale: 1.0 }];
     check_every_prior(Family::NegativeBinomial(None), &noises);
+}
+
+#[test]
+fn sweeps_through_stand_ins_keep_the_joint_distribution() {
+    for family in [Family::Binomial(Link::Probit), Family::Binomial(Link::Cloglog), Family::Poisson] {
+        check_every_prior(family, &[]);
+    }
+    let noises = [ScalePrior::Exponential { rate: 3.0 }, ScalePrior::Known(0.4), ScalePrior::HalfNormal { scale: 0.6 }];
+    check_every_prior(Family::Gamma, &noises);
 }
 
 /// Flat priors have no joint distribution, and repeats none that differs from weights, so a formula checks both: under

@@ -1,13 +1,14 @@
-//! The likelihood of counts as a function of the linear predictor, and the weights that make it Gaussian.
+//! The design, and the likelihood as a function of the linear predictor.
 
 use faer::Mat;
 
 use crate::design::{Moments, Part, RowWeights, Selection};
 use crate::family::RowTerms;
+use crate::likelihood::saturated::{Saturated, family_at};
+use crate::mode::dispersion_and_sigma;
 use crate::model::Data;
-use crate::sampling::Random;
 use crate::threads::Watch;
-use crate::{Family, Result, kernels, polya_gamma};
+use crate::{Result, kernels};
 
 /// The design as the sampler sees it: the solvers' columns, then ones if there is an intercept.
 pub(super) struct Columns<'a> {
@@ -59,64 +60,38 @@ pub(super) struct Working {
     pub pulls: Vec<f64>,
 }
 
-/// A binomial or negative binomial likelihood, with each row's weighted terms at the last predictor given.
-pub(super) struct Counts<'a> {
+/// Any likelihood but the Gaussian, with each row's weighted terms at the last predictor given.
+pub(super) struct Likelihood<'a> {
     data: &'a Data,
+    saturated: Saturated,
     deviance: Vec<f64>,
     pub score: Vec<f64>,
     pub curvature: Vec<f64>,
 }
 
-impl<'a> Counts<'a> {
+impl<'a> Likelihood<'a> {
     pub fn new(data: &'a Data) -> Self {
         let zeros = || vec![0.0; data.rows()];
-        Self { data, deviance: zeros(), score: zeros(), curvature: zeros() }
+        Self { data, saturated: Saturated::new(data), deviance: zeros(), score: zeros(), curvature: zeros() }
     }
 
-    fn family(&self, dispersion: f64) -> Family {
-        match self.data.family() {
-            Family::NegativeBinomial(_) => Family::NegativeBinomial(Some(dispersion.recip())),
-            family => family,
-        }
-    }
-
-    /// The log-likelihood, less [`Counts::log_saturated`].
+    /// The log-likelihood, less [`Likelihood::log_saturated`].
     pub fn log_likelihood(&mut self, predictor: &[f64], dispersion: f64) -> f64 {
-        let family = self.family(dispersion);
+        let (family, weights) = (family_at(self.data.family(), dispersion), self.data.weights());
         let terms = RowTerms { deviance: &mut self.deviance, score: &mut self.score, curvature: &mut self.curvature };
         family.evaluate(&self.data.response, predictor, terms);
-        let Some(weights) = self.data.weights() else { return -0.5 * kernels::sum(&self.deviance) };
-        kernels::multiply(&mut self.score, weights);
-        kernels::multiply(&mut self.curvature, weights);
-        -0.5 * kernels::dot(&self.deviance, weights)
+        let precision = dispersion_and_sigma(family, dispersion).0.recip();
+        for terms in [&mut self.deviance, &mut self.score, &mut self.curvature] {
+            weights.inspect(|weights| kernels::weigh(terms, weights));
+            if precision != 1.0 {
+                terms.iter_mut().for_each(|term| *term *= precision);
+            }
+        }
+        -0.5 * kernels::sum(&self.deviance)
     }
 
-    /// The part of the log-likelihood that depends on the dispersion alone. `tally` has each response's weight.
-    pub fn log_saturated(&self, tally: &[(f64, f64)], dispersion: f64) -> f64 {
-        let family = self.family(dispersion);
-        tally.iter().map(|&(count, weight)| family.saturated_log_likelihood(count, weight, 1.0)).sum()
+    /// The part of the log-likelihood that depends on the dispersion alone.
+    pub fn log_saturated(&self, dispersion: f64) -> f64 {
+        self.saturated.at(dispersion)
     }
-
-    /// A row's likelihood is `exp(aψ) / (1 + exp ψ)^b`. Given `ω ~ PG(b, ψ)` it is `exp((a − b/2)·ψ − ωψ²/2)`.
-    pub fn augment(&self, predictor: &[f64], dispersion: f64, random: &mut Random) -> Working {
-        let (response, weights, theta) = (&*self.data.response, self.data.weights(), self.family(dispersion).theta());
-        let shift = theta.map_or(0.0, f64::ln);
-        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
-        let parameters = |row| (weight(row) * theta.map_or(1.0, |theta| response[row] + theta), predictor[row] - shift);
-        let mut omega = vec![0.0; predictor.len()];
-        polya_gamma::fill(&mut omega, parameters, random);
-        let pull = |row: usize| {
-            let (shape, tilt) = parameters(row);
-            weight(row) * response[row] - 0.5 * shape - omega[row] * tilt
-        };
-        Working { pulls: (0..predictor.len()).map(pull).collect(), weights: omega }
-    }
-}
-
-/// The distinct responses, each with the weight of its rows.
-pub(super) fn tally(data: &Data) -> Vec<(f64, f64)> {
-    let weight = |row: usize| data.weights().map_or(1.0, |weights| weights[row]);
-    let mut rows: Vec<(f64, f64)> = (0..data.rows()).map(|row| (data.response[row], weight(row))).collect();
-    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-    rows.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|row| row.1).sum())).collect()
 }

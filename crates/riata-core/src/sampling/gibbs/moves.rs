@@ -1,11 +1,11 @@
-//! Moves under the true likelihood of counts, with the Pólya-Gamma weights integrated out.
+//! Moves under the true likelihood, with the Pólya-Gamma weights integrated out.
 //!
 //! With rare events or separation the weights are far larger than the likelihood's curvature, so Gibbs steps are far
 //! smaller than the posterior (Johndrow et al. 2019). Shifting and stretching are group moves (Liu and Sabatti 2000).
 
 use rand::RngExt;
 
-use super::likelihood::{Columns, Counts, tally};
+use super::likelihood::{Columns, Likelihood};
 use super::mixture::{Mixture, Shared, State};
 use super::slice;
 use crate::kernels;
@@ -21,8 +21,6 @@ pub(super) struct Moves<'a> {
     /// The shrunk columns whose scale is fixed.
     fixed: Vec<usize>,
     heavy: Vec<usize>,
-    /// The responses, if the dispersion is unknown.
-    tally: Option<Vec<(f64, f64)>>,
     /// A few standard errors of what all rows inform.
     width: f64,
 }
@@ -31,7 +29,7 @@ pub(super) struct Moves<'a> {
 pub(super) struct Position<'p, 'a> {
     pub state: &'p mut State,
     pub predictor: &'p mut Vec<f64>,
-    pub counts: &'p mut Counts<'a>,
+    pub likelihood: &'p mut Likelihood<'a>,
 }
 
 fn along(start: &[f64], distance: f64, direction: &[f64]) -> Vec<f64> {
@@ -48,7 +46,6 @@ impl<'a> Moves<'a> {
             mixture,
             fixed: shrunk().filter(|&j| mixture.group_of[j].is_none()).collect(),
             heavy: shrunk().filter(|&j| matches!(mixture.priors.columns[j].shape, Shape::StudentT(_))).collect(),
-            tally: mixture.priors.scale.known().is_none().then(|| tally(columns.data)),
             width: (20.0 / columns.data.total_weight.sqrt()).min(2.0),
         }
     }
@@ -64,12 +61,12 @@ impl<'a> Moves<'a> {
         for _ in 0..STRETCHED_ALONE.min(self.heavy.len()) {
             self.stretch_one(self.heavy[random.random_range(..self.heavy.len())], at, random);
         }
-        if let Some(tally) = &self.tally {
+        if self.mixture.priors.scale.known().is_none() {
             let present = at.state.scales.noise;
             at.state.scales.noise *= slice::factor(self.width, random, |factor| {
                 let noise = present * factor;
-                at.counts.log_likelihood(at.predictor, noise)
-                    + at.counts.log_saturated(tally, noise)
+                at.likelihood.log_likelihood(at.predictor, noise)
+                    + at.likelihood.log_saturated(noise)
                     + self.mixture.log_noise(noise)
             });
         }
@@ -87,7 +84,7 @@ impl<'a> Moves<'a> {
     ) -> f64 {
         let State { theta, local, scales } = at.state;
         let step = slice::step(width, random, |step| {
-            at.counts.log_likelihood(&along(at.predictor, distance(step), image), scales.noise)
+            at.likelihood.log_likelihood(&along(at.predictor, distance(step), image), scales.noise)
                 + self.mixture.log_prior(columns, &along(theta, distance(step), direction), local, scales)
                 + rest(step)
         });
@@ -135,7 +132,7 @@ impl<'a> Moves<'a> {
         };
         let factor = slice::factor(self.width, random, |factor| {
             let moved = moved(factor);
-            at.counts.log_likelihood(&self.columns.predictor(&moved), scales.noise)
+            at.likelihood.log_likelihood(&self.columns.predictor(&moved), scales.noise)
                 + self.mixture.log_prior(&[], &moved, local, scales)
                 + self.mixture.log_shared(group, shared(factor))
         });

@@ -1,16 +1,19 @@
 //! One sweep of a chain. Whatever a step integrates out is drawn anew before any later step conditions on it.
 
+use rand::RngExt;
+
 use super::births::Births;
-use super::likelihood::{Columns, Counts};
+use super::likelihood::{Columns, Likelihood};
+use super::logistic::LogisticRows;
 use super::mixture::{Mixture, Scales, State};
 use super::moves::{Moves, Position};
-use super::slice;
 use super::tall::Tall;
 use super::trajectory::Trajectory;
 use super::wide::Wide;
+use super::{accepts, billiards, ordered, residuals, slice};
 use crate::sampling::Random;
 use crate::threads::Watch;
-use crate::{Error, Family, Result};
+use crate::{Error, Family, Result, Shape};
 
 /// Draws of the block for each `Z·D·Zᵀ` of a horseshoe, whose births keep that matrix up to date.
 const WIDE_ROUNDS: usize = 2;
@@ -41,12 +44,26 @@ impl Form {
     }
 }
 
-/// What a chain of a binomial or negative binomial model needs besides.
+/// What a chain of any family but the Gaussian needs besides.
 struct Augmented<'a> {
-    counts: Counts<'a>,
+    likelihood: Likelihood<'a>,
+    rows: LogisticRows<'a>,
     predictor: Vec<f64>,
     moves: Moves<'a>,
     trajectory: Option<Trajectory>,
+}
+
+impl Augmented<'_> {
+    /// Whether to take the end of a step that is reversible under the rows' logistic forms. If so, it is noted.
+    fn follows(&mut self, columns: &Columns<'_>, theta: &[f64], dispersion: f64, random: &mut Random) -> bool {
+        let (Self { likelihood, rows, predictor, .. }, moved) = (self, columns.predictor(theta));
+        let mut excess = |at: &[f64]| likelihood.log_likelihood(at, dispersion) - rows.log_likelihood(at, dispersion);
+        let is_taken = rows.are_exact() || accepts(excess(&moved) - excess(predictor), random);
+        if is_taken {
+            *predictor = moved;
+        }
+        is_taken
+    }
 }
 
 pub(super) struct Sweeper<'a> {
@@ -77,7 +94,8 @@ impl<'a> Sweeper<'a> {
         let mut augmented = None;
         if columns.data.family() != Family::Gaussian {
             augmented = Some(Augmented {
-                counts: Counts::new(columns.data),
+                likelihood: Likelihood::new(columns.data),
+                rows: LogisticRows::new(columns.data),
                 predictor: columns.predictor(&state.theta),
                 moves: Moves::new(columns, mixture),
                 trajectory: matches!(form, Form::Tall(_)).then(|| Trajectory::new(columns, watch)).transpose()?,
@@ -94,14 +112,18 @@ impl<'a> Sweeper<'a> {
             wide.set_variances(self.mixture, &self.state);
             rounds = if births.is_empty() { 1 } else { WIDE_ROUNDS };
         }
+        self.move_rows(random);
         for round in 1..=rounds {
             self.augment(random)?;
-            self.draw_block(round == WIDE_ROUNDS, random).ok_or_else(singular)?;
+            self.corrected(Self::draw_block, random)?;
+            if round == WIDE_ROUNDS {
+                self.corrected(Self::renew, random)?;
+            }
         }
 
         let Self { state, columns, mixture, .. } = self;
-        if let Some(Augmented { counts, predictor, moves, .. }) = &mut self.augmented {
-            moves.apply(&mut Position { state, predictor, counts }, random);
+        if let Some(Augmented { likelihood, predictor, moves, .. }) = &mut self.augmented {
+            moves.apply(&mut Position { state, predictor, likelihood }, random);
         } else if let Form::Tall(tall) = &mut self.form {
             let squares = tall.move_to(columns, &state.theta);
             if mixture.priors.scale.known().is_none() {
@@ -109,8 +131,8 @@ impl<'a> Sweeper<'a> {
             }
         }
         mixture.draw_local(state, random);
-        if let Some(Augmented { counts, predictor, trajectory: Some(trajectory), .. }) = &mut self.augmented {
-            trajectory.apply(columns, mixture, Position { state, predictor, counts }, random);
+        if let Some(Augmented { likelihood, predictor, trajectory: Some(trajectory), .. }) = &mut self.augmented {
+            trajectory.apply(columns, mixture, Position { state, predictor, likelihood }, random);
         }
         self.watch.advance(1)
     }
@@ -121,16 +143,54 @@ impl<'a> Sweeper<'a> {
         if let Form::Wide(_, births) = &mut self.form {
             births.iter_mut().for_each(|births| births.adapt(self.mixture, state));
         }
-        if let Some(Augmented { counts, predictor, trajectory: Some(trajectory), .. }) = &mut self.augmented {
-            trajectory.adapt(sweep, self.columns, Position { state, predictor, counts }, self.watch)?;
+        let Some(Augmented { likelihood, rows, predictor, trajectory, .. }) = &mut self.augmented else {
+            return Ok(());
+        };
+        rows.adapt(sweep, predictor);
+        let at = Position { state, predictor, likelihood };
+        trajectory.as_mut().map_or(Ok(()), |trajectory| trajectory.adapt(sweep, self.columns, at, self.watch))
+    }
+
+    /// The moves that are open to a model with more columns than rows.
+    fn move_rows(&mut self, random: &mut Random) {
+        let Self { state, columns, mixture, form: Form::Wide(wide, _), augmented: Some(it), .. } = self else { return };
+        if mixture.priors.scale.known().is_none() {
+            let at = Position { state, predictor: &mut it.predictor, likelihood: &mut it.likelihood };
+            residuals::stretch(wide, (columns, mixture), at, random);
+        }
+        if !mixture.priors.columns.iter().all(|prior| Shape::is_log_concave(prior.shape))
+            && let Some(theta) = billiards::propose(wide, (columns, mixture, &it.rows), (state, &it.predictor), random)
+            && it.follows(columns, &theta, state.scales.noise, random)
+        {
+            state.theta = theta;
+        }
+    }
+
+    /// Takes a `step` that is exact given the weights. If those belong to stand-ins, it is only a proposal, which
+    /// must be reversible: so half of the time its parts run in the opposite order.
+    fn corrected(&mut self, step: fn(&mut Self, bool, &mut Random) -> Option<()>, random: &mut Random) -> Result<()> {
+        let is_proposal = self.augmented.as_ref().is_some_and(|augmented| !augmented.rows.are_exact());
+        let wide = || if let Form::Wide(wide, _) = &self.form { Some(wide.clone()) } else { None };
+        let before = is_proposal.then(|| (self.state.clone(), wide()));
+        step(self, is_proposal && random.random(), random).ok_or_else(singular)?;
+        let State { theta, scales, .. } = &self.state;
+        if !theta.iter().all(|value| value.is_finite()) {
+            return Err(singular());
+        }
+        let is_taken = self.augmented.as_mut().is_none_or(|it| it.follows(self.columns, theta, scales.noise, random));
+        if let Some((state, kept)) = before.filter(|_| !is_taken) {
+            self.state = state;
+            if let (Form::Wide(wide, _), Some(kept)) = (&mut self.form, kept) {
+                *wide = kept;
+            }
         }
         Ok(())
     }
 
     /// Draws the Pólya-Gamma weights, if the model has any.
     fn augment(&mut self, random: &mut Random) -> Result<()> {
-        let Some(Augmented { counts, predictor, .. }) = &self.augmented else { return Ok(()) };
-        let working = counts.augment(predictor, self.state.scales.noise, random);
+        let Some(Augmented { rows, predictor, .. }) = &self.augmented else { return Ok(()) };
+        let working = rows.augment(predictor, self.state.scales.noise, random);
         match &mut self.form {
             Form::Tall(tall) => tall.set_working(self.columns, &working, self.watch)?,
             Form::Wide(wide, _) => wide.set_working(&working, predictor, self.columns.data.offset()),
@@ -138,29 +198,37 @@ impl<'a> Sweeper<'a> {
         Ok(())
     }
 
-    /// The scales with the coefficients integrated out, and then the coefficients. A horseshoe's last round `renews`.
-    fn draw_block(&mut self, renews: bool, random: &mut Random) -> Option<()> {
+    /// Births and the scales with the coefficients integrated out, and then the coefficients.
+    fn draw_block(&mut self, is_reversed: bool, random: &mut Random) -> Option<()> {
         let mixture = self.mixture;
+        if is_reversed {
+            self.draw_scales(true, random);
+        }
         if let Form::Wide(wide, births) = &mut self.form {
-            births.iter().try_for_each(|births| births.sweep(wide, mixture, &mut self.state, random))?;
+            for group in ordered(births.len(), is_reversed) {
+                births[group].sweep(wide, (mixture, &mut self.state), is_reversed, random)?;
+            }
         }
-        self.draw_scales(random);
+        if !is_reversed {
+            self.draw_scales(false, random);
+        }
         self.state.theta = match &self.form {
-            Form::Tall(tall) => tall.draw(mixture, &self.state, random),
-            Form::Wide(wide, _) => wide.draw(mixture, &self.state, random),
-        }?;
-        if let (true, Form::Wide(wide, _)) = (renews, &self.form) {
-            wide.renew(mixture, &mut self.state, random);
-        }
-        if let Some(augmented) = &mut self.augmented {
-            augmented.predictor = self.columns.predictor(&self.state.theta);
-        }
-        self.state.theta.iter().all(|value| value.is_finite()).then_some(())
+            Form::Tall(tall) => tall.draw(mixture, &self.state, random)?,
+            Form::Wide(wide, _) => wide.normal(mixture, &self.state)?.draw(random),
+        };
+        Some(())
     }
 
-    fn draw_scales(&mut self, random: &mut Random) {
+    fn renew(&mut self, is_reversed: bool, random: &mut Random) -> Option<()> {
+        if let Form::Wide(wide, _) = &self.form {
+            wide.renew(self.mixture, &mut self.state, is_reversed, random);
+        }
+        Some(())
+    }
+
+    fn draw_scales(&mut self, is_reversed: bool, random: &mut Random) {
         let Self { state, mixture, form, .. } = self;
-        for group in 0..state.scales.shared.len() {
+        for group in ordered(state.scales.shared.len(), is_reversed) {
             let (mut scales, present) = (state.scales.clone(), state.scales.shared[group]);
             let factor = slice::factor(1.0, random, |factor| {
                 scales.shared[group] = present.times(factor);

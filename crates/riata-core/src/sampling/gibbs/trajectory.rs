@@ -1,4 +1,4 @@
-//! A short Hamiltonian trajectory under the true likelihood of counts, given the priors' variances. With rare events
+//! A short Hamiltonian trajectory under the true likelihood, given the priors' variances. With rare events
 //! Gibbs steps are too small in every direction, and shifting and stretching mend only two.
 
 use faer::Mat;
@@ -38,9 +38,10 @@ impl Trajectory {
         let rate = (8.0 / (8.0 + sweep as f64)).min(1.0);
         self.step = (self.step * (rate * (self.acceptance - ACCEPTANCE)).exp()).clamp(1e-3, 1.0);
         if sweep.is_multiple_of(LOOK_EVERY) {
-            at.counts.log_likelihood(at.predictor, at.state.scales.noise);
+            at.likelihood.log_likelihood(at.predictor, at.state.scales.noise);
             let share = (3.0 * rate).min(1.0);
-            self.curvature = &self.curvature * (1.0 - share) + columns.gram(Some(&at.counts.curvature), watch)? * share;
+            self.curvature =
+                &self.curvature * (1.0 - share) + columns.gram(Some(&at.likelihood.curvature), watch)? * share;
         }
         Ok(())
     }
@@ -52,8 +53,8 @@ impl Trajectory {
         let Some(mass) = factored(&mass) else { return };
         // The log density, and its gradient in the coordinates that the mass whitens.
         let mut evaluate = |theta: &[f64], predictor: &[f64]| {
-            let log_likelihood = at.counts.log_likelihood(predictor, scales.noise);
-            let mut force = columns.cross(&at.counts.score);
+            let log_likelihood = at.likelihood.log_likelihood(predictor, scales.noise);
+            let mut force = columns.cross(&at.likelihood.score);
             let log_prior = mixture.add_gradient(theta, local, scales, &mut force);
             mass.forward(&mut force);
             (log_likelihood + log_prior, force)

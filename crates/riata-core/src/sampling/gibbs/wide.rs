@@ -10,8 +10,8 @@ use rand_distr::{Exp1, StandardNormal};
 
 use super::likelihood::{Columns, Working};
 use super::mixture::{Mixture, Scales, State};
-use super::normals;
 use super::tall::factored;
+use super::{normals, ordered};
 use crate::design::Rows;
 use crate::linalg::{self, Cholesky};
 use crate::sampling::Random;
@@ -110,6 +110,11 @@ impl Wide {
         self.layout.design.col_as_slice(column)
     }
 
+    /// The data's row for each of the first entries of a column.
+    pub fn rows(&self) -> impl Iterator<Item = usize> {
+        self.layout.used.iter().map(|&row| row as usize)
+    }
+
     pub fn target(&self) -> &[f64] {
         &self.target
     }
@@ -203,7 +208,8 @@ impl Wide {
 
     /// Proposes each horseshoe coefficient anew from the prior, with its `ξ`. The data say little about most of them,
     /// so this forgets at once what their two conditionals would take many sweeps to. The kernels go out of date.
-    pub fn renew(&self, mixture: &Mixture<'_>, State { theta, local, scales }: &mut State, random: &mut Random) {
+    pub fn renew(&self, mixture: &Mixture<'_>, state: &mut State, is_reversed: bool, random: &mut Random) {
+        let State { theta, local, scales } = state;
         let precisions = Vec::from_iter(self.noise_variances(mixture, local, scales.noise).into_iter().map(f64::recip));
         let mut pulls = self.target.clone();
         kernels::add_scaled(&mut pulls, 1.0, &self.layout.located);
@@ -211,7 +217,8 @@ impl Wide {
         kernels::multiply(&mut pulls, &precisions);
         let mut weighted = precisions.clone();
         let groups = mixture.priors.groups.iter().enumerate().filter(|(group, _)| mixture.is_horseshoe(*group));
-        for &j in groups.flat_map(|(_, group)| &group.columns) {
+        let members: Vec<usize> = groups.flat_map(|(_, group)| &group.columns).copied().collect();
+        for j in ordered(members.len(), is_reversed).map(|member| members[member]) {
             let [above, below, normal] = [(); 3].map(|()| random.sample::<f64, _>(StandardNormal));
             let (proposal, column) = ((above / below).powi(2), self.column(j));
             let value = mixture.variance(j, proposal, scales).sqrt() * normal;
@@ -225,24 +232,107 @@ impl Wide {
         }
     }
 
-    /// Draws coefficients and noise from their priors, and corrects the first by what both leave of the target.
-    pub fn draw(&self, mixture: &Mixture<'_>, state: &State, random: &mut Random) -> Option<Vec<f64>> {
+    pub fn normal<'w>(&'w self, mixture: &'w Mixture<'w>, state: &State) -> Option<Normal<'w>> {
         let State { local, scales, .. } = state;
-        let factors = self.factors(mixture, local, scales)?;
-        let variances: Vec<f64> = mixture.shrunk.iter().map(|&j| mixture.variance(j, local[j], scales)).collect();
-        let mut theta = vec![0.0; mixture.size()];
-        for ((&j, variance), normal) in mixture.shrunk.iter().zip(&variances).zip(normals(variances.len(), random)) {
+        Some(Normal {
+            wide: self,
+            mixture,
+            factors: self.factors(mixture, local, scales)?,
+            variances: mixture.shrunk.iter().map(|&j| mixture.variance(j, local[j], scales)).collect(),
+            noise: self.noise_variances(mixture, local, scales.noise),
+            units: self.layout.parts.iter().map(|part| unit(mixture, part[0], scales)).collect(),
+        })
+    }
+}
+
+/// The distribution of the coefficients at one state's variances.
+pub(super) struct Normal<'w> {
+    wide: &'w Wide,
+    mixture: &'w Mixture<'w>,
+    factors: Factors,
+    /// Of the shrunk columns.
+    variances: Vec<f64>,
+    /// The variance of each row.
+    noise: Vec<f64>,
+    units: Vec<f64>,
+}
+
+impl Normal<'_> {
+    /// Whether no row is a combination of others, to within the digits that solving for it needs.
+    pub fn has_independent_rows(&self) -> bool {
+        let lower = self.factors.covariance.lower();
+        (0..lower.nrows()).all(|row| lower[(row, row)] > 1e-4 * lower.get(row, ..row + 1).norm_l2())
+    }
+
+    /// Minus twice the log density of a target, up to a constant.
+    pub fn misfit(&self, mut target: Vec<f64>) -> f64 {
+        self.factors.project(&mut target);
+        kernels::dot(&target, &target)
+    }
+
+    /// The change in the mean for a change in the target.
+    pub fn response(&self, mut change: Vec<f64>) -> Vec<f64> {
+        let mut theta = vec![0.0; self.mixture.size()];
+        self.wide.layout.free.iter().zip(self.factors.project(&mut change)).for_each(|(&j, value)| theta[j] = value);
+        self.factors.covariance.backward(&mut change);
+        for (&j, variance) in self.mixture.shrunk.iter().zip(&self.variances) {
+            theta[j] = variance * kernels::dot(self.wide.column(j), &change);
+        }
+        theta
+    }
+
+    /// The covariance of the coefficients, times `Zᵀ·vector`.
+    pub fn covariance_times(&self, mut vector: Vec<f64>) -> Vec<f64> {
+        kernels::multiply(&mut vector, &self.noise);
+        self.response(vector)
+    }
+
+    /// The covariances of some rows' predictors, each times its factor.
+    pub fn covariances(&self, rows: &[(usize, f64)]) -> Mat<f64> {
+        let (Layout { design, free, .. }, size) = (&*self.wide.layout, self.noise.len());
+        let mut kernel = Mat::zeros(size, size);
+        self.wide.kernels.iter().zip(&self.units).for_each(|(part, &unit)| kernel += part * unit);
+        linalg::mirror_lower(kernel.as_mut());
+        let (mut covariances, mut image) = (Mat::zeros(rows.len(), rows.len()), vec![0.0; size]);
+        for (index, &(row, factor)) in rows.iter().enumerate() {
+            let mut vector = vec![0.0; size];
+            vector[row] = factor * self.noise[row];
+            let coef = self.factors.project(&mut vector);
+            self.factors.covariance.backward(&mut vector);
+            kernels::square_product(&mut image, &kernel, &vector);
+            free.iter().zip(coef).for_each(|(&j, coef)| kernels::add_scaled(&mut image, coef, design.col_as_slice(j)));
+            let entries = covariances.col_as_slice_mut(index).iter_mut().zip(rows);
+            entries.for_each(|(entry, &(row, factor))| *entry = factor * image[row]);
+        }
+        covariances
+    }
+
+    /// Draws coefficients and noise from their priors, and corrects the first by what both leave of `target`. The
+    /// priors' locations are left out.
+    pub fn draw_about(&self, target: &[f64], random: &mut Random) -> Vec<f64> {
+        let (mut theta, mut residual) = (vec![0.0; self.mixture.size()], target.to_vec());
+        let standard = normals(self.variances.len(), random);
+        for ((&j, variance), normal) in self.mixture.shrunk.iter().zip(&self.variances).zip(standard) {
             theta[j] = variance.sqrt() * normal;
         }
-        let noise = self.noise_variances(mixture, local, scales.noise).into_iter();
-        let noise = noise.zip(normals(self.target.len(), random)).map(|(variance, normal)| variance.sqrt() * normal);
-        let mut residual: Vec<f64> = self.target.iter().zip(noise).map(|(target, noise)| target - noise).collect();
-        linalg::add_columns(&mut residual, &self.layout.design, theta.iter().map(|value| -value));
-        self.layout.free.iter().zip(factors.project(&mut residual)).for_each(|(&j, value)| theta[j] = value);
-        factors.covariance.backward(&mut residual);
-        for (&j, variance) in mixture.shrunk.iter().zip(variances) {
-            theta[j] += mixture.priors.columns[j].loc + variance * kernels::dot(self.column(j), &residual);
+        for ((residual, variance), normal) in residual.iter_mut().zip(&self.noise).zip(normals(target.len(), random)) {
+            *residual -= variance.sqrt() * normal;
         }
-        Some(theta)
+        linalg::add_columns(&mut residual, &self.wide.layout.design, theta.iter().map(|value| -value));
+        kernels::add_scaled(&mut theta, 1.0, &self.response(residual));
+        theta
+    }
+
+    fn located(&self, mut theta: Vec<f64>) -> Vec<f64> {
+        self.mixture.shrunk.iter().for_each(|&j| theta[j] += self.mixture.priors.columns[j].loc);
+        theta
+    }
+
+    pub fn mean(&self) -> Vec<f64> {
+        self.located(self.response(self.wide.target.clone()))
+    }
+
+    pub fn draw(&self, random: &mut Random) -> Vec<f64> {
+        self.located(self.draw_about(&self.wide.target, random))
     }
 }
