@@ -1,14 +1,21 @@
-"""Effective draws a second under the default horseshoe: riata's Gibbs sampler beside NumPyro's NUTS.
+"""Effective draws a second under the default horseshoe: riata beside NumPyro's NUTS, on the same model.
 
-    python benchmarks/horseshoe.py FILE FAMILY [--sampler riata|numpyro] [--chains 4] [--draws 1000]
+    python benchmarks/horseshoe.py FILE FAMILY [--seconds 150]
 
 FILE is a CSV whose first column is the response, such as the riboflavin (gaussian) or colon (binomial) data. The figure
-is the least bulk effective size among the global scale and the ten largest coefficients, over the processor time with
-warm-up. It needs pandas, ArviZ and NumPyro.
+is the least bulk effective size among the global scale and the ten largest coefficients, for each second of processor
+time. Both samplers run on one core.
+
+riata runs at its defaults, and all of its time counts: four warm-ups, the draws and the diagnostics. NumPyro runs one
+chain of the non-centred model in single precision, its default, and draws until `--seconds` have passed. Only the time
+of its kept draws counts: neither compilation nor warm-up does. It needs pandas, ArviZ and NumPyro.
 """
 
 import argparse
+import os
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import arviz
@@ -16,27 +23,50 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+import riata
+
 Floats = NDArray[np.float64]
 
-
-def with_riata(X: Floats, y: Floats, family: str, chains: int, draws: int) -> tuple[Floats, Floats]:
-    import riata
-
-    drawn = riata.Model.from_arrays(X, y, family=family).posterior(method="gibbs", chains=chains, draws=draws).draws
-    return drawn["global_scale"], drawn["coef"]
+GOAL = 5
+BATCH = 50
 
 
-def with_numpyro(X: Floats, y: Floats, family: str, chains: int, draws: int) -> tuple[Floats, Floats]:
-    import jax
+@dataclass(frozen=True)
+class Run:
+    """Draws by chain, and the processor time that they took."""
+
+    scale: Floats
+    coef: Floats
+    seconds: float
+    remark: str
+
+    def report(self, name: str, columns: NDArray[np.intp]) -> float:
+        """Prints the run, and returns its effective draws a second."""
+        sizes = [float(arviz.ess(values)) for values in (self.scale, *(self.coef[..., j] for j in columns))]
+        print(f"{name}: {self.scale.size} draws in {self.seconds:.1f} s; {self.remark}")
+        print(f"  median global scale {np.median(self.scale):.3g}; means {self.coef.mean((0, 1))[columns].round(2)}")
+        print(f"  effective sizes {np.round(sizes).astype(int)}: {min(sizes) / self.seconds:.2f} a second", flush=True)
+        return min(sizes) / self.seconds
+
+
+def with_riata(X: Floats, y: Floats, family: str, draws: int) -> Run:
+    start = time.process_time()
+    posterior = riata.Model.from_arrays(X, y, family=family).posterior(draws=draws, progress=False)
+    seconds = time.process_time() - start
+    return Run(posterior.draws["global_scale"], posterior.draws["coef"], seconds, f"method {posterior.method}")
+
+
+def horseshoe(y: Floats, family: str) -> Callable[[Any], None]:
+    """riata's default priors for standardised columns, as a NumPyro model."""
     import numpyro
     from numpyro import distributions as dist
 
-    rows, columns = X.shape
-    is_gaussian, mean = family == "gaussian", y.mean()
+    rows, is_gaussian, mean = len(y), family == "gaussian", y.mean()
     centre, spread = (mean, y.std()) if is_gaussian else (np.log(mean / (1 - mean)), 1.0)
     error = (spread if is_gaussian else (mean * (1 - mean)) ** -0.5) / rows**0.5
 
     def model(X: Any) -> None:
+        columns = X.shape[1]
         scale = numpyro.sample("global_scale", dist.HalfCauchy(rows / (10 * columns - rows) * error))
         slab = numpyro.sample("slab", dist.InverseGamma(2, 2 * (2.5 * spread) ** 2))
         local = scale * numpyro.sample("local", dist.HalfCauchy(1).expand([columns]))
@@ -48,32 +78,56 @@ def with_numpyro(X: Floats, y: Floats, family: str, chains: int, draws: int) -> 
         else:
             numpyro.sample("y", dist.Bernoulli(logits=predictor), obs=y)
 
-    settings = {"num_warmup": draws, "num_samples": draws, "num_chains": chains, "chain_method": "sequential"}
-    chain = numpyro.infer.MCMC(numpyro.infer.NUTS(model), progress_bar=False, **settings)
-    chain.run(jax.random.key(0), X)
-    drawn = chain.get_samples(group_by_chain=True)
-    return np.asarray(drawn["global_scale"]), np.asarray(drawn["coef"])
+    return model
+
+
+def with_numpyro(X: Floats, y: Floats, family: str, warm_up: int, seconds: float) -> Run:
+    import jax
+    from numpyro.infer import NUTS, init_to_median
+
+    deadline, arguments = time.perf_counter() + seconds, (jax.numpy.asarray(X),)
+    kernel = NUTS(horseshoe(y, family), init_strategy=init_to_median)
+    state = kernel.init(jax.random.key(0), warm_up, model_args=arguments)
+    constrain = kernel.postprocess_fn(arguments, {})
+
+    def step(state: Any, _: None) -> tuple[Any, tuple[Any, ...]]:
+        state = kernel.sample(state, arguments, {})
+        values = constrain(state.z)
+        return state, (values["global_scale"], values["coef"], state.diverging, state.num_steps)
+
+    batch = jax.jit(lambda state: jax.lax.scan(step, state, length=BATCH))
+    # A second batch may be compiled anew for the types that the first returns.
+    for _ in range(max(2, -(-warm_up // BATCH))):
+        state, _ = jax.block_until_ready(batch(state))
+    start, batches = time.process_time(), list[Any]()
+    while not batches or time.perf_counter() < deadline:
+        state, drawn = jax.block_until_ready(batch(state))
+        batches.append(drawn)
+    spent = time.process_time() - start
+    scale, coef, diverging, steps = (np.concatenate(part) for part in zip(*batches, strict=True))
+    return Run(scale[None], coef[None], spent, f"{steps.mean():.0f} steps a draw, {diverging.sum()} divergences")
 
 
 def main() -> None:
-    samplers = {"riata": with_riata, "numpyro": with_numpyro}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file")
     parser.add_argument("family", choices=["gaussian", "binomial"])
-    parser.add_argument("--sampler", choices=samplers, default="riata")
-    parser.add_argument("--chains", type=int, default=4)
-    parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--draws", type=int, default=1000, help="in each of riata's chains")
+    parser.add_argument("--warm-up", type=int, default=500, help="NumPyro's draws of warm-up")
+    parser.add_argument("--seconds", type=float, default=150, help="NumPyro's time, with its warm-up")
     options = parser.parse_args()
+    # JAX's idle threads would add to its processor time.
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    riata.set_threads(1)
     table = pd.read_csv(options.file).to_numpy(float)
     X, y = (table[:, 1:] - table[:, 1:].mean(0)) / table[:, 1:].std(0), table[:, 0]
 
-    start = time.process_time()
-    scale, coef = samplers[options.sampler](X, y, options.family, options.chains, options.draws)
-    seconds = time.process_time() - start
-    largest = np.argsort(-np.abs(coef.mean((0, 1))))[:10]
-    sizes = [float(arviz.ess(values)) for values in (scale, *(coef[..., column] for column in largest))]
-    print(f"global scale: median {np.median(scale):.3g}; largest: {largest}, {coef.mean((0, 1))[largest].round(3)}")
-    print(f"effective sizes {np.round(sizes)} in {seconds:.1f} s: {min(sizes) / seconds:.2f} a second")
+    ours = with_riata(X, y, options.family, options.draws)
+    largest = np.argsort(-np.abs(ours.coef.mean((0, 1))))[:10]
+    rate = ours.report("riata", largest)
+    peer = with_numpyro(X, y, options.family, options.warm_up, options.seconds).report("NumPyro", largest)
+    print(f"riata gives {rate / peer:.1f} times the effective draws a second (the goal is {GOAL})")
 
 
 if __name__ == "__main__":

@@ -98,32 +98,39 @@ impl RowFunction for Logit {
 #[derive(Clone, Copy)]
 struct Probit;
 
-impl Probit {
-    fn success<const FUSED: bool>(math: Math<FUSED>, eta: f64) -> [f64; 3] {
-        if eta < -8.0 {
-            // Laplace's continued fraction gives the hazard's excess over −η without cancellation.
-            let excess = (1..=24).rev().fold(0.0, |tail, k| f64::from(k) / (tail - eta));
-            let hazard = excess - eta;
-            return [0.5 * (eta * eta + TAU.ln()) + math.ln(hazard), hazard, hazard * excess];
-        }
-        let tail = 0.5 * libm::erfc(eta.abs() * FRAC_1_SQRT_2);
-        let (mean, log) =
-            if eta > 0.0 { (1.0 - tail, math.ln_of_ratio(1.0 - tail, -tail)) } else { (tail, math.ln(tail)) };
-        let hazard = math.exp(-0.5 * eta * eta).0 / (TAU.sqrt() * mean);
-        [-log, hazard, hazard * (hazard + eta)]
-    }
-}
+/// The normal's hazard at `a ≥ 0`, less `a`, times `a + 4`, in powers of `(a − 4)/(a + 4)`. It interpolates at 28
+/// Chebyshev points, and is right to 4e-16.
+const HAZARD_EXCESS: [[f64; 2]; 14] = [
+    [1.8048571559157687, -1.1822045015192797],
+    [0.40195670380623516, 0.06751792792283014],
+    [-0.13822449147914684, 0.0337036676512472],
+    [0.0316565274896319, -0.020800454273858873],
+    [-0.004488589888986743, 0.00796141079607631],
+    [-0.00037358598026898405, -0.0024857901680142395],
+    [0.0005948560376954562, 0.0006654877420034621],
+    [-0.0002892919343453747, -0.0001503099414745899],
+    [0.00010488780723204895, 2.5559015582861455e-05],
+    [-3.170894333965478e-05, -1.4060247434863265e-06],
+    [8.114491573713766e-06, -1.1708386948108753e-06],
+    [-1.6907513438144842e-06, 5.856091601311411e-07],
+    [2.5575598560518874e-07, -1.4360935380845031e-07],
+    [-2.0720960346813525e-08, 1.6032788795386732e-08],
+];
 
 impl RowFunction for Probit {
     #[inline(always)]
     fn at<const FUSED: bool>(self, math: Math<FUSED>, y: f64, eta: f64) -> [f64; 3] {
-        let sign = if y > 0.0 { 1.0 } else { -1.0 };
-        let [loss, score, curvature] = Self::success(math, sign * eta);
-        if y == 0.0 || y == 1.0 {
-            return [2.0 * loss, sign * score, curvature];
-        }
-        let failure = Self::success(math, -eta);
-        mix(y, [loss, score, curvature], [failure[0], -failure[1], failure[2]])
+        let size = if eta.abs() > 1e150 { 1e150 } else { eta.abs() };
+        let inverse = (size + 4.0).recip();
+        let excess = math.polynomial((size - 4.0) * inverse, HAZARD_EXCESS) * inverse;
+        let (hazard, density) = (size + excess, math.exp(-0.5 * size * size).0 * TAU.sqrt().recip());
+        let tail = (if size < 37.4 { density } else { 0.0 }) / hazard;
+        let score = density / (1.0 - tail);
+        let likelier = [-math.ln_of_ratio(1.0 - tail, -tail), score, score * (score + size)];
+        let rarer = [0.5 * (size * size + TAU.ln()) + math.ln(hazard), hazard, hazard * excess];
+        let either = |first: [f64; 3], second: [f64; 3], k: usize| if eta > 0.0 { first[k] } else { second[k] };
+        let success = [either(likelier, rarer, 0), either(likelier, rarer, 1), either(likelier, rarer, 2)];
+        mix(y, success, [either(rarer, likelier, 0), -either(rarer, likelier, 1), either(rarer, likelier, 2)])
     }
 }
 
@@ -140,5 +147,24 @@ impl RowFunction for Cloglog {
         let score = rate * rest / mean;
         let bend = if rate < 1e-3 { rate * (0.5 + rate / 12.0) } else { score + rate - 1.0 };
         mix(y, [loss, score, score * bend], [rate, -rate, rate])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Family;
+
+    #[test]
+    fn probit_terms_match_the_error_function() {
+        for eta in (-700..=700).map(|step| 0.05 * f64::from(step)) {
+            let [deviance, score, _] = Family::Binomial(Link::Probit).terms(&[1.0], &[eta]).map(|terms| terms[0]);
+            let [mean, rest] = [eta, -eta].map(|eta| Link::Probit.mean(eta));
+            let log_mean = if eta > 0.0 { (-rest).ln_1p() } else { mean.ln() };
+            let hazard = (-0.5 * eta * eta).exp() / (TAU.sqrt() * mean);
+            for ratio in [-0.5 * deviance / log_mean, score / hazard] {
+                assert!((ratio - 1.0).abs() < 1e-15 * (2.0 + eta * eta), "{eta}: {ratio}");
+            }
+        }
     }
 }

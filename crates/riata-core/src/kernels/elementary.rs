@@ -25,7 +25,7 @@ impl<const FUSED: bool> Math<FUSED> {
 
     /// Horner's rule on the even and odd terms apart, which halves the chain of dependent steps.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, x: f64, pairs: [[f64; 2]; N]) -> f64 {
+    pub fn polynomial<const N: usize>(self, x: f64, pairs: [[f64; 2]; N]) -> f64 {
         let [mut even, mut odd] = pairs[N - 1];
         for k in (0..N - 1).rev() {
             (even, odd) = (self.mul_add(even, x * x, pairs[k][0]), self.mul_add(odd, x * x, pairs[k][1]));

@@ -34,13 +34,17 @@ fn logistic(case: &str) -> (Vec<f64>, Model) {
 }
 
 /// The posterior mass of the intercept and of the slope at each point of their grids.
-fn quadrature(x: &[f64], y: &[f64], log_prior: fn(f64) -> f64) -> [Vec<(f64, f64)>; 2] {
-    let mut intercepts: Vec<(f64, f64)> = (-100..=100).map(|i| (0.15 * f64::from(i), 0.0)).collect();
+fn quadrature(x: &[f64], model: &Model, log_prior: impl Fn(f64) -> f64) -> [Vec<(f64, f64)>; 2] {
+    let family = model.settings().family;
+    let mut intercepts: Vec<(f64, f64)> = (-150..=150).map(|i| (0.1 * f64::from(i), 0.0)).collect();
     let mut slopes: Vec<(f64, f64)> = (-250..=250).map(|i| ((0.04 * f64::from(i)).sinh(), 0.0)).collect();
     for (a, of_a) in &mut intercepts {
         for (b, of_b) in &mut slopes {
-            let chance = |(x, y): (&f64, &f64)| LOGIT.mean((2.0 * y - 1.0) * (*a + *b * x));
-            let likelihood: f64 = x.iter().zip(y).map(chance).product();
+            let chance = |(x, &y): (&f64, &f64)| match family.mean((*a + *b * x).min(50.0)) {
+                mean if family == Family::Poisson => mean.powf(y) * (-mean).exp(),
+                mean => y * mean + (1.0 - y) * (1.0 - mean),
+            };
+            let likelihood: f64 = x.iter().zip(model.response()).map(chance).product();
             let mass = likelihood * (log_prior(*b) - *a * *a / 18.0).exp() * b.hypot(1.0);
             (*of_a, *of_b) = (*of_a + mass, *of_b + mass);
         }
@@ -70,7 +74,7 @@ fn logistic_draws_match_quadrature() {
     for case in ["ordinary", "rare", "separated", "solitary"] {
         let (x, model) = logistic(case);
         for (index, (prior, log_prior)) in priors.iter().enumerate() {
-            let [intercepts, slopes] = quadrature(&x, model.response(), *log_prior);
+            let [intercepts, slopes] = quadrature(&x, &model, *log_prior);
             let priors = Priors { intercept: Some(Prior::normal(0.0, 3.0)), ..prior.clone().into() };
             for method in [Method::Auto, Method::Nuts] {
                 let (used, draws) = sample(&model, &priors, method, 4000);
@@ -82,6 +86,31 @@ fn logistic_draws_match_quadrature() {
                 assert_eq!(used == Method::Independence, method == Method::Auto && !has_heavy_tails, "{what}");
             }
         }
+    }
+}
+
+#[test]
+fn heavy_tails_under_separation_match_quadrature_for_every_link() {
+    let ((x, separated), level) = (logistic("separated"), [vec![0.0; 8], vec![1.0; 4]].concat());
+    let counts = [2.0, 0.0, 1.0, 3.0, 1.0, 0.0, 2.0, 1.0, 0.0, 0.0, 0.0, 0.0];
+    let events = counts.map(|count| f64::from(count > 0.0));
+    let [probit, cloglog] = [Link::Probit, Link::Cloglog].map(Family::Binomial);
+    let cases = [
+        (probit, &x, separated.response()),
+        (cloglog, &x, separated.response()),
+        (probit, &level, &events),
+        (cloglog, &level, &events),
+        (Family::Poisson, &level, &counts),
+    ];
+    for ((family, x, y), df) in cases.into_iter().flat_map(|case| [(case, 1.0), (case, 3.0)]) {
+        let settings = ModelSettings { family, standardize: Standardize::None, ..ModelSettings::default() };
+        let design = Design::dense(x.clone(), x.len(), 1, Order::ColumnMajor).unwrap();
+        let model = Model::new(design, y.to_vec(), settings).unwrap();
+        let [intercepts, slopes] = quadrature(x, &model, |b| -0.5 * (df + 1.0) * (b * b / (6.25 * df)).ln_1p());
+        let priors = Priors { intercept: Some(Prior::normal(0.0, 3.0)), ..Prior::student_t(df, 0.0, 2.5).into() };
+        let (draws, what) = (sample(&model, &priors, Method::Auto, 4000).1, format!("{family:?}, {df} degrees"));
+        assert_quantiles_match(&intercepts, &draws.intercept, &what);
+        assert_quantiles_match(&slopes, &draws.coef, &what);
     }
 }
 

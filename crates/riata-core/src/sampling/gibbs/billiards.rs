@@ -1,5 +1,5 @@
-//! A move for heavy tails with more columns than rows, where the predictor is in the hundreds and Pólya-Gamma steps
-//! are near its square root.
+//! A move for more columns than rows, where priors of a fixed scale put the predictor in the tens or hundreds, and
+//! Pólya-Gamma steps are near its square root.
 //!
 //! A row with no successes, or no failures, has a monotone likelihood, so a uniform height under it leaves a wall in
 //! place of a weight. The coefficients are then a truncated normal, whose Hamiltonian trajectories are arcs of ellipses

@@ -25,7 +25,7 @@ impl Logistic {
 
 pub(super) struct LogisticRows<'a> {
     data: &'a Data,
-    /// Each row's running mean of [`exponential`].
+    /// Each row's running mean of [`scored`].
     means: Vec<f64>,
     /// At a dispersion of one; none if the family has the form itself.
     stand_ins: Vec<Logistic>,
@@ -37,14 +37,14 @@ pub(crate) fn is_conjugate(family: Family) -> bool {
 }
 
 /// The function of a row's mean in which its score is linear.
-fn exponential(family: Family, mean: f64) -> f64 {
+fn scored(family: Family, mean: f64) -> f64 {
     (if family == Family::Gamma { mean.recip() } else { mean }).min(1e100)
 }
 
 impl<'a> LogisticRows<'a> {
     pub fn new(data: &'a Data) -> Self {
         let responses = data.response.iter().filter(|_| !is_conjugate(data.family()));
-        let means = responses.map(|&y| exponential(data.family(), y)).collect();
+        let means = responses.map(|&y| scored(data.family(), y)).collect();
         let mut rows = Self { data, means, stand_ins: Vec::new() };
         rows.match_at_means();
         rows
@@ -58,7 +58,7 @@ impl<'a> LogisticRows<'a> {
     pub fn adapt(&mut self, sweep: usize, predictor: &[f64]) {
         let (family, rate) = (self.data.family(), 3.0 / (4.0 + sweep as f64));
         for (mean, &eta) in self.means.iter_mut().zip(predictor) {
-            *mean += rate * (exponential(family, family.mean(eta)) - *mean);
+            *mean += rate * (scored(family, family.mean(eta)) - *mean);
         }
         self.match_at_means();
     }
@@ -86,6 +86,8 @@ impl<'a> LogisticRows<'a> {
             }
             let (count, exposure, slope, mean) =
                 if family == Family::Gamma { (1.0, y, -1.0, mean.max(1e-100)) } else { (y, 1.0, 1.0, mean.max(least)) };
+            // The match must reach as far as the row's own best mean.
+            let odds = odds * (count / (exposure * mean).max(1e-100)).max(1.0);
             let trials = weight * exposure * mean * (1.0 + odds);
             Logistic { successes: weight * count, trials, slope, shift: -(mean * odds).ln() }
         };

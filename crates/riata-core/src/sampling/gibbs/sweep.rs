@@ -13,7 +13,7 @@ use super::wide::Wide;
 use super::{accepts, billiards, ordered, residuals, slice};
 use crate::sampling::Random;
 use crate::threads::Watch;
-use crate::{Error, Family, Result, Shape};
+use crate::{Error, Family, Result};
 
 /// Draws of the block for each `Z·D·Zᵀ` of a horseshoe, whose births keep that matrix up to date.
 const WIDE_ROUNDS: usize = 2;
@@ -153,12 +153,15 @@ impl<'a> Sweeper<'a> {
 
     /// The moves that are open to a model with more columns than rows.
     fn move_rows(&mut self, random: &mut Random) {
-        let Self { state, columns, mixture, form: Form::Wide(wide, _), augmented: Some(it), .. } = self else { return };
+        let Self { state, columns, mixture, form: Form::Wide(wide, births), augmented: Some(it), .. } = self else {
+            return;
+        };
         if mixture.priors.scale.known().is_none() {
             let at = Position { state, predictor: &mut it.predictor, likelihood: &mut it.likelihood };
             residuals::stretch(wide, (columns, mixture), at, random);
         }
-        if !mixture.priors.columns.iter().all(|prior| Shape::is_log_concave(prior.shape))
+        // A horseshoe keeps the predictor small.
+        if births.is_empty()
             && let Some(theta) = billiards::propose(wide, (columns, mixture, &it.rows), (state, &it.predictor), random)
             && it.follows(columns, &theta, state.scales.noise, random)
         {
