@@ -47,6 +47,23 @@ def test_samplers_answer_as_the_exact_posterior_does(method):
     assert sampled.loo().elpd == pytest.approx(exact.loo().elpd, abs=0.4)
 
 
+@pytest.mark.parametrize("family", ["poisson", "gamma", "negative_binomial"])
+def test_chains_mix_with_more_columns_than_rows(family):
+    X, _ = correlated(20, 60)
+    y = np.random.default_rng(0).poisson(np.exp(X[:, 0] / X[:, 0].std())) + 0.5 * (family == "gamma")
+    diagnostics = Model.from_arrays(X, y, family=family).posterior(prior=riata.Laplace(0, 1)).diagnostics
+    assert max(diagnostics.rhat) <= 1.01 and min(diagnostics.ess_bulk) >= 400
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_chains_mix_when_rare_levels_separate_under_cauchy_priors(link):
+    level = np.repeat(list("abcdefgh"), [30, 20, 10, 3, 2, 1, 1, 1])
+    y = np.where(level < "d", np.arange(len(level)) % 2, level < "g")
+    model = Model("y ~ level", {"y": y, "level": level.tolist()}, family="binomial", link=link)
+    diagnostics = model.posterior(prior=Cauchy(0, 2.5)).diagnostics
+    assert max(diagnostics.rhat) <= 1.01 and min(diagnostics.ess_tail) >= 400 and diagnostics.divergences == 0
+
+
 def test_figures_are_those_of_the_draws():
     X, y = logistic()
     posterior = Model.from_arrays(X, y, family="binomial").posterior()

@@ -81,7 +81,7 @@ pub(crate) fn sample(data: &Data, priors: &Resolved, run: &Run, watch: &Watch) -
 }
 
 /// Roughly, in multiply-adds.
-fn cost_of_a_sweep(data: &Data) -> f64 {
+pub(super) fn cost_of_a_sweep(data: &Data) -> f64 {
     let (rows, size) = (data.rows() as f64, (data.columns() + 1) as f64);
     let side = rows.min(size);
     let passes = if data.family() == Family::Gaussian && rows >= size { 0.0 } else { rows * (size * side + 2000.0) };
