@@ -8,6 +8,7 @@ from riata._evidence import Evidence, Shrinkage
 from riata._fit import Fit
 from riata._inference import CoefficientTable, HypothesisTest, Influence, Intervals, Profile, RatioTests
 from riata._lars import Lars
+from riata._load import load
 from riata._mode import EquivalentPenalty
 from riata._model import Model
 from riata._native import (
@@ -97,6 +98,7 @@ __all__ = [
     "Table",
     "Vif",
     "compare",
+    "load",
     "random",
     "read_csv",
     "read_table",

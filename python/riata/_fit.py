@@ -8,13 +8,13 @@ from riata._arrays import Floats, design, is_instance
 from riata._collinearity import Inflation, WithDependencies
 from riata._inference import CoefficientTable, Intervals, as_test, as_tests
 from riata._options import ByColumn, PerRow, per_column, per_row
-from riata._result import Attribute, Result, records
+from riata._result import Attribute, Result, Savable, records
 from riata._separation import Separation
 from riata._tables import header, is_table, table
 
 
-class Fit(WithDependencies):
-    """Coefficients in the data's own units. It holds no data, and can be pickled.
+class Fit(WithDependencies, Savable):
+    """Coefficients in the data's own units. It holds no data, and can be saved or pickled.
 
     Standard errors, tests, criteria and dependencies belong to fits with no penalty and no bounds. On any other fit
     they would be wrong, and reading one is an `AttributeError`. Whatever the data cannot determine is NaN.

@@ -14,7 +14,7 @@ from riata._fit import new_rows
 from riata._inference import Intervals
 from riata._options import PerRow, per_row, whole_number
 from riata._priors import Noise, Prior, SlopePriors, priors
-from riata._result import Attribute, Result, Tabular
+from riata._result import Attribute, Result, Savable, Tabular
 
 Method: TypeAlias = Literal["auto", "exact", "laplace", "gibbs", "nuts"]
 
@@ -70,10 +70,11 @@ class Loo(Result):
     pareto_k = Attribute[Floats | None]("Each row's estimate is unreliable if this is over 0.7. None if it is exact.")
 
 
-class Posterior(Result):
+class Posterior(Savable):
     """What is believed after seeing the data, in the data's own units. It shares its model's data.
 
     A sampled posterior answers from its draws. Others use formulas or quadrature, and have no Monte Carlo error.
+    One that was saved or pickled holds none of the rows, and so has no `loo` or `update`.
     """
 
     method = Attribute[str]('What ran: `"exact"`, `"laplace"`, `"gibbs"`, `"nuts"` or `"independence"`.')

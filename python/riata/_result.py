@@ -1,9 +1,10 @@
 """What all results share."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
 
-from riata._native import SUMMARY_ROWS, Answer, from_bytes, to_bytes
+from riata._native import SUMMARY_ROWS, Answer, from_bytes, save, to_bytes
 from riata._options import whole_number
 
 T = TypeVar("T")
@@ -64,6 +65,12 @@ class Result:
     def __reduce__(self) -> tuple[Callable[..., "Result"], tuple[object, ...]]:
         return _unpickle, (type(self), *to_bytes(self._answer))
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
@@ -73,6 +80,17 @@ class Result:
 
 def _unpickle(cls: type[Result], kind: str, data: bytes) -> Result:
     return cls(from_bytes(kind, data))
+
+
+class Savable(Result):
+    """A result that can be kept in a file."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a JSON file that `riata.load` and `riata predict` read, in this release and every later one.
+
+        It holds the encoding of the table, but none of its rows. A file at `path` is replaced whole or not at all.
+        """
+        save(self._answer, path)
 
 
 class Tabular(Result):

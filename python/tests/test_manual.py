@@ -23,6 +23,7 @@ PAGES = [
     "priors",
     "posteriors",
     "sampling",
+    "saved-models",
 ]
 
 

@@ -1,6 +1,6 @@
 //! The arguments that several verbs share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -42,6 +42,10 @@ pub struct TableArguments {
 }
 
 impl TableArguments {
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
     pub fn open(self) -> Result<TableFile> {
         let Self { file, format, sheet, delimiter, decimal, encoding, missing } = self;
         let options = ReadOptions { format, sheet, delimiter, decimal, encoding, missing };
@@ -92,12 +96,17 @@ pub struct ModelArguments {
 }
 
 impl ModelArguments {
+    pub fn file(&self) -> &Path {
+        self.table.file()
+    }
+
     pub fn build(self) -> Result<Model> {
         let Self { table, formula, family, link, event, theta, weights, frequency, offset, standardize, coding } = self;
         let [weights, frequency, offset] = [weights, frequency, offset].map(|name| name.map(PerRow::Column));
         let (likelihood, roles) = (Likelihood { family, link, event, theta }, Roles { weights, frequency, offset });
         let table = table.open()?.read_for(&formula, &roles)?;
         Model::new(&formula, &table, &ModelOptions { likelihood, roles, standardize, coding })
+            .map(crate::progress::watched)
     }
 }
 

@@ -31,7 +31,7 @@ pub struct LarsSettings {
 }
 
 /// Where the criteria's `sigma` came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SigmaSource {
     /// The settings.
@@ -44,7 +44,7 @@ pub enum SigmaSource {
 }
 
 /// The knots of a path, from the null model to alpha = 0. Between two knots the coefficients are linear in alpha.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lars {
     /// The columns.
     pub names: Names,

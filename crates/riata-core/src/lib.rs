@@ -31,6 +31,7 @@ mod polya_gamma;
 mod posterior;
 mod prior;
 mod sampling;
+pub mod saved;
 mod select;
 mod threads;
 

@@ -1,6 +1,6 @@
 //! Fits along a sequence of penalties.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::optimize::{Accuracy, Optimizer, Sample, Solution, grid};
 use crate::{Fit, FitSettings, Model, Names, PerColumn, Result, Solver, likelihood};
@@ -23,7 +23,7 @@ impl Default for PathSettings {
 }
 
 /// One row of coefficients for each alpha, as compressed sparse rows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Coefficients {
     /// The number of columns.
     pub width: usize,
@@ -63,7 +63,7 @@ impl Coefficients {
 }
 
 /// Solutions at descending alphas, each within 1e-4 of optimality.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Path {
     /// The columns.
     pub names: Names,
@@ -81,7 +81,9 @@ pub struct Path {
     pub null_deviance: f64,
     /// The certificate at each alpha.
     pub optimality: Vec<f64>,
-    model: Model,
+    #[serde(skip)]
+    model: Option<Model>,
+    #[serde(skip)]
     per_column: PerColumn,
 }
 
@@ -110,7 +112,7 @@ impl Model {
                 optimality: solutions.iter().map(|solution| solution.optimality).collect(),
                 coefs: Coefficients::new(data.columns(), solutions),
                 null_deviance,
-                model,
+                model: Some(model),
                 per_column,
             })
         })
@@ -120,7 +122,9 @@ impl Model {
 impl Path {
     /// The fit at any alpha, on the path or not. It is solved, never interpolated.
     pub fn at(&self, alpha: f64) -> Result<Fit> {
-        self.model
-            .fit(&FitSettings { per_column: self.per_column.clone(), ..FitSettings::penalised(alpha, self.l1_ratio) })
+        let lacking =
+            "`at` solves on the rows behind the path, which a pickled one does not hold; use `fit` of its model";
+        let model = self.model.as_ref().ok_or_else(|| crate::Error::Model(lacking.into()))?;
+        model.fit(&FitSettings { per_column: self.per_column.clone(), ..FitSettings::penalised(alpha, self.l1_ratio) })
     }
 }

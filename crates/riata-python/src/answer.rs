@@ -45,18 +45,18 @@ impl Answer {
     }
 
     fn summary(&self, py: Python<'_>, rows: usize) -> PyResult<String> {
-        text(py, || self.0.summary(rows))
+        interruptible(py, || self.0.summary(rows))
     }
 
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
-        text(py, || self.0.to_json())
+        interruptible(py, || self.0.to_json())
     }
 }
 
-/// Text may take long to make, and Ctrl-C leaves it with a part missing.
-fn text(py: Python<'_>, write: impl FnOnce() -> String + Send) -> PyResult<String> {
-    let text = py.detach(write);
-    PyErr::take(py).map_or(Ok(text), Err)
+/// Text or a pickle may take long to make, and Ctrl-C leaves it with a part missing.
+pub fn interruptible<T: Send>(py: Python<'_>, write: impl FnOnce() -> T + Send) -> PyResult<T> {
+    let written = py.detach(write);
+    PyErr::take(py).map_or(Ok(written), Err)
 }
 
 fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> {

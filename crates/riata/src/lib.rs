@@ -30,13 +30,16 @@ pub mod formula;
 mod model;
 mod prior;
 mod report;
+mod store;
 pub mod table;
 mod verbs;
 mod wording;
 mod words;
 
 pub use formula::{PerRow, Roles, Unseen};
-pub use model::{ByColumn, CodingRule, Folds, Labelling, Likelihood, Model, ModelOptions, Origin, PerColumn};
+pub use model::{
+    ByColumn, CodingRule, Folds, Labelling, Likelihood, Model, ModelOptions, Origin, PerColumn, ProgressBar,
+};
 pub use prior::{PriorCall, PriorOptions};
 pub use report::{Answer, Field, Portable, SUMMARY_ROWS, Warning, WarningKind};
 pub use riata_core::polya_gamma;
@@ -51,6 +54,7 @@ pub use riata_core::{
     PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
 pub use riata_core::{Draws, ImportanceCheck, Method, Mixing, Shrinkage};
+pub use store::{OutputFile, SavedModel, load};
 pub use verbs::*;
 pub use wording::printable;
 pub use words::Word;

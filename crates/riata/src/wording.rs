@@ -5,7 +5,8 @@ const LONGEST_LIST: usize = 8;
 
 /// Whether a terminal would obey a character, or reorder the text about it, rather than show it.
 pub(crate) fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` with its control characters escaped, and so harmless to print on a terminal.

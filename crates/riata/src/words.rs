@@ -2,8 +2,8 @@
 
 use riata_core::{Error, LarsMethod, Loss, Method, Result, Robust, Scale, Solver, Standardize};
 
-use crate::CodingRule;
 use crate::wording::{list, quote};
+use crate::{CodingRule, Unseen};
 
 /// An option whose values are a few words.
 pub trait Word: Copy + PartialEq + 'static {
@@ -85,4 +85,9 @@ impl Word for Solver {
 impl Word for Standardize {
     const OPTION: &str = "standardize";
     const WORDS: &[(&str, Self)] = &[("true", Self::All), ("false", Self::None), ("continuous", Self::Continuous)];
+}
+
+impl Word for Unseen {
+    const OPTION: &str = "unseen";
+    const WORDS: &[(&str, Self)] = &[("error", Self::Error), ("nan", Self::Nan), ("baseline", Self::Baseline)];
 }

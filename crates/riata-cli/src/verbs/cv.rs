@@ -4,10 +4,11 @@ use clap::Args;
 use riata::{Cv, CvOptions, Folds, Labelling, Loss, Result};
 
 use crate::arguments::{ModelArguments, PerColumnArguments, word};
+use crate::output::SaveArguments;
 
 const EXAMPLES: &str = "\
 Examples:
-  riata cv houses.csv 'price ~ . - id' --l1-ratio 0.1,0.5,1
+  riata cv houses.csv 'price ~ . - id' --l1-ratio 0.1,0.5,1 --save model.json
   riata cv houses.csv 'price ~ . - id' --l1-ratio 0 --folds loo
   riata cv houses.csv 'price ~ . - id - town' --folds 5 --groups town";
 
@@ -32,17 +33,25 @@ pub struct Arguments {
     /// Seeds the shuffle
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Make --save keep the one-standard-error fit, and not the best
+    #[arg(long, requires = "save")]
+    one_se: bool,
     #[command(flatten)]
     per_column: PerColumnArguments,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    save: SaveArguments,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Cv> {
-        let Self { l1_ratio: l1_ratios, alphas, folds, groups, loss, seed, per_column, model } = self;
+        let Self { l1_ratio: l1_ratios, alphas, folds, groups, loss, seed, one_se, per_column, model, save } = self;
+        let save = save.checked(&model)?;
         let folds = folds.parse().map_or_else(|_| Folds::from_word(&folds), Folds::Count);
         let (groups, per_column) = (groups.map(Labelling::Column), per_column.into());
-        model.build()?.cv(&CvOptions { l1_ratios, alphas, folds, groups, loss, seed, per_column })
+        let cv = model.build()?.cv(&CvOptions { l1_ratios, alphas, folds, groups, loss, seed, per_column })?;
+        save.map(|path| if one_se { cv.one_se() } else { cv.best() }.save(path)).transpose()?;
+        Ok(cv)
     }
 }

@@ -6,13 +6,14 @@ use clap::Args;
 use riata::{Answer, Error, Field, Fit, FitOptions, PerColumn, Result, Robust, Solver, TableOptions, Warning};
 
 use crate::arguments::{ModelArguments, PerColumnArguments, word};
+use crate::output::SaveArguments;
 
 const EXAMPLES: &str = "\
 Examples:
   riata fit houses.csv 'price ~ area + town'
   riata fit houses.csv 'price ~ area + town' --robust HC3 --influence
   riata fit houses.csv 'garden ~ area + town' --family binomial --profile --exponentiate
-  riata fit houses.csv 'price ~ . - id' --alpha 0.1 --l1-ratio 0.5
+  riata fit houses.csv 'price ~ . - id' --alpha 0.1 --l1-ratio 0.5 --save model.json
   riata fit houses.csv 'price ~ . - id' --alpha 0.1 --lower 0 --penalty-factor area=0";
 
 #[derive(Args)]
@@ -33,6 +34,8 @@ pub struct Arguments {
     per_column: PerColumnArguments,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    save: SaveArguments,
 }
 
 #[derive(Args)]
@@ -71,7 +74,7 @@ pub struct Report {
 
 impl Arguments {
     pub fn answer(self) -> Result<Report> {
-        let Self { alpha, l1_ratio, solver, inference, per_column, model } = self;
+        let Self { alpha, l1_ratio, solver, inference, per_column, model, save } = self;
         let InferenceArguments { robust, firth, level, exponentiate, profile, likelihood_ratio_tests, influence } =
             inference;
         let per_column = PerColumn::from(per_column);
@@ -82,7 +85,7 @@ impl Arguments {
                     .into(),
             ));
         }
-        let model = model.build()?;
+        let (save, model) = (save.checked(&model)?, model.build()?);
         let fit = model.fit(&FitOptions { alpha, l1_ratio, per_column, solver, robust, firth })?;
         let options = TableOptions { level: level.unwrap_or(TableOptions::default().level), exponentiate };
         let mut report = Report { fit, table: None, additions: Vec::new() };
@@ -98,6 +101,7 @@ impl Arguments {
         if influence {
             report.additions.push(("influence", Arc::new(model.influence()?)));
         }
+        save.map(|path| report.fit.save(path)).transpose()?;
         Ok(report)
     }
 }

@@ -1,5 +1,6 @@
 //! The subcommands. Each file turns one's arguments into a call.
 
+pub mod completions;
 mod cv;
 mod equivalent_prior;
 mod evidence;
@@ -8,6 +9,7 @@ mod lars;
 mod mode;
 mod path;
 mod posterior;
+pub mod predict;
 mod prior_predictive;
 mod prune;
 mod separation;
@@ -29,7 +31,7 @@ pub enum Verb {
     Lars(lars::Arguments),
     /// Count how often each column is selected on half of the rows
     Stability(stability::Arguments),
-    /// The Bayesian answer: exact for a gaussian response, or by Laplace's approximation
+    /// The Bayesian answer: exact, sampled, or by Laplace's approximation
     Posterior(posterior::Arguments),
     /// Choose a normal prior's scale by the evidence, beside the cross-validated ridge penalty
     Evidence(evidence::Arguments),

@@ -4,6 +4,7 @@ use clap::Args;
 use riata::{Fit, Result};
 
 use crate::arguments::ModelArguments;
+use crate::output::SaveArguments;
 use crate::priors::PriorArguments;
 
 const EXAMPLES: &str = "\
@@ -18,11 +19,15 @@ pub struct Arguments {
     priors: PriorArguments,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    save: SaveArguments,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Fit> {
-        let priors = self.priors.build()?;
-        self.model.build()?.mode(&priors)
+        let (priors, save) = (self.priors.build()?, self.save.checked(&self.model)?);
+        let mode = self.model.build()?.mode(&priors)?;
+        save.map(|path| mode.save(path)).transpose()?;
+        Ok(mode)
     }
 }

@@ -4,11 +4,12 @@ use clap::Args;
 use riata::{Method, Posterior, PosteriorOptions, Result};
 
 use crate::arguments::{ModelArguments, word};
+use crate::output::SaveArguments;
 use crate::priors::PriorArguments;
 
 const EXAMPLES: &str = "\
 Examples:
-  riata posterior houses.csv 'price ~ area + town' --loo
+  riata posterior houses.csv 'price ~ area + town' --loo --save model.json
   riata posterior houses.csv 'price ~ area + town' --prior area='normal(2, 0.5)' --sigma 'half_cauchy(30)'
   riata posterior houses.csv 'garden ~ area + town' --family binomial --prior 'cauchy(0, 2.5)'
   riata posterior houses.csv 'garden ~ area + town' --family binomial --method laplace";
@@ -34,19 +35,22 @@ pub struct Arguments {
     /// Seeds the draws
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Show no progress bar, even on a terminal
-    #[arg(long)]
-    no_progress: bool,
     #[command(flatten)]
     priors: PriorArguments,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    save: SaveArguments,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Posterior> {
-        let Self { method, level, loo, chains, draws, seed, no_progress, priors, model } = self;
-        let options = PosteriorOptions { priors: priors.build()?, method, chains, draws, seed, progress: !no_progress };
-        model.build()?.posterior(&options)?.showing(level, loo)
+        let Self { method, level, loo, chains, draws, seed, priors, model, save } = self;
+        let save = save.checked(&model)?;
+        // The command has its own bar.
+        let options = PosteriorOptions { priors: priors.build()?, method, chains, draws, seed, progress: false };
+        let posterior = model.build()?.posterior(&options)?.showing(level, loo)?;
+        save.map(|path| posterior.save(path)).transpose()?;
+        Ok(posterior)
     }
 }

@@ -21,15 +21,15 @@ const OBEYED: f64 = 1e-8;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Covariance {
     /// The independent columns, the dependent ones, and then the constant ones; each with its centre and factor.
-    columns: Vec<(usize, f64, f64)>,
-    independent: usize,
-    varying: usize,
-    scale: f64,
+    pub columns: Vec<(usize, f64, f64)>,
+    pub independent: usize,
+    pub varying: usize,
+    pub scale: f64,
     /// Square and column-major, one larger than `independent`.
-    root: Vec<f64>,
-    probes: Vec<Vec<f64>>,
+    pub root: Vec<f64>,
+    pub probes: Vec<Vec<f64>>,
     /// Each probe's product with a row that obeys the dependencies.
-    probed: Vec<f64>,
+    pub probed: Vec<f64>,
 }
 
 impl Covariance {

@@ -24,7 +24,7 @@ pub struct Limit {
     /// The direction, and what diverges.
     pub separation: Separation,
     /// No product of the direction with a row that is not separated exceeded this.
-    tolerance: f64,
+    pub(crate) tolerance: f64,
 }
 
 impl Limit {

@@ -1,6 +1,6 @@
 //! Models ranked by how well they predict observations that they have not seen.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Loo;
 use super::loo::total_and_error;
@@ -8,7 +8,7 @@ use crate::Result;
 use crate::error::ensure;
 
 /// Columns of equal length, with the best model first.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     /// Each model's position among those given.
     pub order: Vec<usize>,

@@ -151,9 +151,8 @@ impl Summary {
         Ok(Found {
             mixture,
             scale,
-            priors,
             log_evidence: is_proper.then_some(log_evidence),
-            source: Source::Exact(self.into(), noise),
+            source: Source::Exact(self.into(), noise, priors),
         })
     }
 }

@@ -12,6 +12,7 @@ use super::mixture::squared;
 use super::{Found, Source};
 use crate::error::ensure;
 use crate::model::Data;
+use crate::prior::Resolved;
 use crate::threads::{self, Watch, pieces};
 use crate::{Error, Result, kernels, linalg};
 
@@ -22,19 +23,25 @@ const NEGLIGIBLE: f64 = -20.0;
 
 /// Each row's log predictive density; NaN for a row of weight zero.
 pub(super) fn of_model(found: &Found, data: &Data, watch: &Watch) -> Result<Vec<f64>> {
-    let Source::Exact(_, noise) = &found.source else { unreachable!("the caller requires an exact posterior") };
+    let Source::Exact(_, noise, priors) = &found.source else { unreachable!("the caller requires an exact posterior") };
     let mut residuals = data.target().to_vec();
     kernels::add_scaled(&mut residuals, -1.0, &found.mixture.predictor(data.matrix()));
     watch.expect(data.rows());
     let work = data.rows() * (data.columns() + 500);
     let tiles = threads::map(work, pieces(0..data.rows(), found.tile_rows()), |rows| {
         watch.advance(rows.len())?;
-        of_tile(found, noise, data, rows, &residuals)
+        of_tile(found, (noise, priors), data, rows, &residuals)
     });
     Ok(tiles.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn of_tile(found: &Found, noise: &Noise, data: &Data, rows: Range<usize>, residuals: &[f64]) -> Result<Vec<f64>> {
+fn of_tile(
+    found: &Found,
+    (noise, priors): (&Noise, &Resolved),
+    data: &Data,
+    rows: Range<usize>,
+    residuals: &[f64],
+) -> Result<Vec<f64>> {
     let (mixture, axes) = (&found.mixture, &found.mixture.axes);
     // `1 − h` and `e` are their limits as σ falls to zero, plus these terms, so that neither is a small difference.
     let term = |k: usize, t: f64| if axes.data[k] > 0.0 { axes.variance(k, t) / axes.data[k] } else { 0.0 };
@@ -78,7 +85,7 @@ fn of_tile(found: &Found, noise: &Noise, data: &Data, rows: Range<usize>, residu
                 let t = (-2.0 * x).exp();
                 let slack = axes.seen().map(|k| loadings[(i, k)].powi(2) * axes.prior[k] * term(k, t)).sum();
                 let miss = axes.seen().map(|k| loadings[(i, k)] * axes.pull[k] * term(k, t)).sum();
-                noise.log_density(x, mixture.sigma, axes, &found.priors) + surprise(t, slack, miss)
+                noise.log_density(x, mixture.sigma, axes, priors) + surprise(t, slack, miss)
             };
             let own = Grid::new(&log_density, &grid::peaks(&log_density), 0.0).map_err(|_| {
                 let cause = "without one of the rows the others are fitted exactly, and the posterior is improper";

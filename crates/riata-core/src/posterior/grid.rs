@@ -14,17 +14,17 @@ const FALL: f64 = 32.0;
 const EVEN: f64 = 4.0;
 /// The widest spacing at the mode. Functions of σ that are averaged over the nodes need it, if the density does not.
 const WIDEST: f64 = 0.2;
-const MOST_NODES: usize = 1 << 16;
+pub(super) const MOST_NODES: usize = 1 << 16;
 /// Cells of the distribution function for each node.
 const CELLS: usize = 16;
 
 /// Where nodes lie: node `i` is at `mode + EVEN·width·sinh((first + i)·step/EVEN)`.
 #[derive(Clone, Copy)]
-struct Spacing {
-    mode: f64,
-    width: f64,
-    step: f64,
-    first: f64,
+pub(super) struct Spacing {
+    pub mode: f64,
+    pub width: f64,
+    pub step: f64,
+    pub first: f64,
 }
 
 impl Spacing {
@@ -167,11 +167,11 @@ pub(super) fn unevenness(log_terms: &[f64]) -> f64 {
 }
 
 pub(super) struct Quantiles {
-    spacing: Spacing,
+    pub spacing: Spacing,
     /// The density at the ends and the middle of each cell.
-    heights: Vec<f64>,
+    pub heights: Vec<f64>,
     /// The mass below each cell, and last the whole.
-    below: Vec<f64>,
+    pub below: Vec<f64>,
 }
 
 impl Quantiles {

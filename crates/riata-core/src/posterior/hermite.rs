@@ -25,6 +25,9 @@ pub(super) fn rule(count: usize) -> Vec<(f64, f64)> {
 
 /// The mean of `step(η)` for a normal `η`, where `step` rises smoothly from 0 to 1 over about `width` around `middle`.
 pub(super) fn average_step(step: impl Fn(f64) -> f64, (middle, width): (f64, f64), (mean, sd): (f64, f64)) -> f64 {
+    if !(mean + sd).is_finite() {
+        return f64::NAN;
+    }
     if sd <= GENTLE * width {
         return RULE.iter().map(|(score, weight)| weight * step(mean + sd * score)).sum();
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::draws::BATCH;
 use super::grid::log_sum;
-use super::likelihood::{Likelihood, family_at};
+use super::likelihood::family_at;
 use super::scale::ScalePosterior;
 use super::{Form, Found, Method, Posterior, Source, pareto};
 use crate::design::Rows;
@@ -52,6 +52,7 @@ impl Posterior {
     /// For a Laplace approximation, how near it is. The first call evaluates the likelihood at 2,000 draws.
     pub fn check(&self) -> Result<Option<ImportanceCheck>> {
         if let (Form::Formulas(found), Method::Laplace, None) = (&self.form, self.method, self.check.get()) {
+            self.require_rows("check")?;
             let (found, run) = (found.clone(), self.run);
             let check = self
                 .watched(&self.models[0])
@@ -63,10 +64,9 @@ impl Posterior {
 }
 
 fn check(found: &Found, data: &Data, run: Run, watch: &Watch) -> Result<ImportanceCheck> {
-    let Source::Laplace(likelihood) = &found.source else { unreachable!("the caller requires an approximation") };
     watch.expect(BATCHES * data.rows());
     let work = BATCHES * BATCH * data.rows() * (data.columns() + 16);
-    let batches = threads::map(work, 0..BATCHES, |index| log_ratios(found, likelihood, data, run.stream(index), watch));
+    let batches = threads::map(work, 0..BATCHES, |index| log_ratios(found, data, run.stream(index), watch));
     let ratios = batches.into_iter().collect::<Result<Vec<_>>>()?.concat();
     let [sum, squares] = [1.0, 2.0].map(|power| log_sum(ratios.iter().map(|ratio| power * ratio)));
     let (pareto_k, efficiency) =
@@ -76,7 +76,10 @@ fn check(found: &Found, data: &Data, run: Run, watch: &Watch) -> Result<Importan
 }
 
 /// For one batch of draws, up to a constant.
-fn log_ratios(found: &Found, likelihood: &Likelihood, data: &Data, random: Random, watch: &Watch) -> Result<Vec<f64>> {
+fn log_ratios(found: &Found, data: &Data, random: Random, watch: &Watch) -> Result<Vec<f64>> {
+    let Source::Laplace(likelihood, priors) = &found.source else {
+        unreachable!("the caller requires an approximation")
+    };
     let (batch, mut deviances) = (found.batch(random, BATCH), [0.0; BATCH]);
     for rows in pieces(0..data.rows(), found.tile_rows()) {
         watch.advance(rows.len())?;
@@ -99,7 +102,7 @@ fn log_ratios(found: &Found, likelihood: &Likelihood, data: &Data, random: Rando
             ScalePosterior::LogNormal { median, spread } => scale.ln() + 0.5 * ((scale / median).ln() / spread).powi(2),
             _ => 0.0,
         };
-        let joint = likelihood.log_joint(&found.priors, batch.coefficients.col_as_slice(draw), scale, deviances[draw]);
+        let joint = likelihood.log_joint(priors, batch.coefficients.col_as_slice(draw), scale, deviances[draw]);
         (joint + 0.5 * batch.squares[draw] + of_scale).max(f64::NEG_INFINITY)
     };
     Ok((0..BATCH).map(of_draw).collect())

@@ -76,7 +76,7 @@ pub(super) fn approximate(data: &Data, priors: Resolved, watch: &Watch) -> Resul
         nodes: Nodes::known(),
     };
     let log_evidence = priors.is_proper(data).then_some(log_evidence);
-    Ok(Found { mixture, scale, priors, log_evidence, source: Source::Laplace(likelihood) })
+    Ok(Found { mixture, scale, log_evidence, source: Source::Laplace(likelihood, priors) })
 }
 
 /// How many coefficients have their precision from rows that scale with the noise.

@@ -36,6 +36,7 @@ impl Posterior {
             Model,
             "`loo` needs an exact posterior or a sampled one, and this is a Laplace approximation; use `method` \"auto\""
         );
+        self.require_rows("loo")?;
         let (mut pointwise, mut pareto_k, mut responses, mut repeats) = (Vec::new(), None, Vec::new(), Vec::new());
         let count = self.run.chains.saturating_mul(self.run.draws);
         for model in &self.models {

@@ -23,6 +23,7 @@ mod pareto;
 mod predict;
 mod root;
 mod sampled;
+mod saved;
 mod scale;
 mod system;
 mod table;
@@ -105,7 +106,7 @@ pub struct Posterior {
     pub has_offset: bool,
     run: Run,
     form: Form,
-    /// The rows behind it: the model's, and then each update's.
+    /// The rows behind it: the model's, and then each update's. One that was loaded has none.
     models: Vec<Model>,
     check: Arc<OnceLock<ImportanceCheck>>,
     observer: Option<Arc<dyn Observer>>,
@@ -122,15 +123,18 @@ enum Form {
 struct Found {
     mixture: Mixture,
     scale: ScalePosterior,
-    priors: Resolved,
     log_evidence: Option<f64>,
     source: Source,
 }
 
 /// What each method keeps for its own later questions.
+#[derive(Default)]
 enum Source {
-    Exact(Box<Summary>, Noise),
-    Laplace(likelihood::Likelihood),
+    Exact(Box<Summary>, Noise, Resolved),
+    Laplace(likelihood::Likelihood, Resolved),
+    /// It was loaded, without its rows.
+    #[default]
+    Saved,
 }
 
 /// The means of the intercept, if there is one, and then of the slopes.
@@ -191,8 +195,9 @@ impl Posterior {
         let coef = means.split_off(usize::from(settings.intercept));
         let (method, observations) = match &form {
             Form::Formulas(found) => match &found.source {
-                Source::Exact(summary, _) => (Method::Exact, summary.observations),
-                Source::Laplace(likelihood) => (Method::Laplace, likelihood.observations),
+                Source::Exact(summary, ..) => (Method::Exact, summary.observations),
+                Source::Laplace(likelihood, _) => (Method::Laplace, likelihood.observations),
+                Source::Saved => unreachable!("it has just been computed"),
             },
             Form::Sampled(sampled) => (sampled.method, sampled.observations),
         };
@@ -225,6 +230,7 @@ impl Posterior {
     /// once under the priors in [`Posterior::priors`]: a prior per standard deviation, or a default, keeps the numbers
     /// that the first rows gave it.
     pub fn update(&self, more: &Model) -> Result<Self> {
+        self.require_rows("update")?;
         let (Form::Formulas(old), Method::Exact) = (self.form.clone(), self.method) else {
             let needs = "`update` needs an exact posterior: the gaussian family with Normal or Flat priors";
             return Err(Error::Model(format!("{needs}. For any other, build one model of all the rows")));
@@ -243,9 +249,11 @@ impl Posterior {
         );
         let names = self.names.clone();
         let (form, means) = self.watched(more).answer(100 * (expected + 1), move |data, watch| {
-            let Source::Exact(summary, _) = &old.source else { unreachable!("an exact posterior was required") };
+            let Source::Exact(summary, _, priors) = &old.source else {
+                unreachable!("an exact posterior was required")
+            };
             let is_proper = old.log_evidence.is_some();
-            summary.with(data, watch)?.posterior(old.priors.clone(), &names, is_proper, watch)?.with_means(watch)
+            summary.with(data, watch)?.posterior(priors.clone(), &names, is_proper, watch)?.with_means(watch)
         })?;
         let models = self.models.iter().cloned().chain([more.unobserved()]).collect();
         Ok(Self::new(form, means, self.priors.clone(), models, self.run))
@@ -275,6 +283,17 @@ impl Posterior {
     /// This posterior, with an observer that hears of progress and can stop its computations.
     pub fn observed(self, observer: Arc<dyn Observer>) -> Self {
         Self { observer: Some(observer), ..self }
+    }
+
+    /// Refuses a `question` that needs the rows, if this posterior was loaded without them.
+    pub fn require_rows(&self, question: &str) -> Result<()> {
+        ensure!(
+            !self.models.is_empty(),
+            Model,
+            "`{question}` needs the rows behind the posterior, which a saved or pickled one does not hold; use it before \
+             saving, or compute the posterior again from its model"
+        );
+        Ok(())
     }
 
     fn watched(&self, model: &Model) -> Model {

@@ -17,7 +17,7 @@ pub use bridge::EquivalentPenalty;
 pub(crate) use draw::gamma;
 pub use group::{Group, Horseshoe, Hyperprior};
 pub use marginal::{Marginal, Shape};
-pub(crate) use moments::{Tail, Tails};
+pub(crate) use moments::{Runaway, Tail, Tails};
 pub(crate) use predictive::simulate;
 pub use predictive::{PriorPredictive, PriorPredictiveSettings};
 pub use resolved::PriorsInUse;

@@ -42,6 +42,7 @@ pub(crate) struct Runaway {
     pub pivot: f64,
 }
 
+#[derive(Clone)]
 pub(crate) struct Tails {
     pub coef: Vec<Tail>,
     /// Of the intercept at zero.

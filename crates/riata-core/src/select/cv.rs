@@ -1,6 +1,6 @@
 //! Cross-validation of the penalty's strength and mix.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::conventions::Conventions;
 use super::folds::{Folds, Splits};
@@ -47,7 +47,7 @@ impl Default for CvSettings {
 }
 
 /// The held-out loss along the path of one mix.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Curve {
     /// The lasso's share of the penalty.
     pub l1_ratio: f64,

@@ -2,7 +2,7 @@
 //!
 //! A column's frequency is the largest share of half-samples that select it at any one alpha of a range.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use statrs::function::erf::erfc_inv;
 
 use super::halves::Halves;
@@ -52,7 +52,7 @@ impl Default for StabilitySettings {
 }
 
 /// How often each column is selected on half of the rows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stability {
     /// The columns.
     pub names: Names,

@@ -115,7 +115,7 @@ impl Encoding {
 
     /// The names of the design's columns.
     pub fn column_names(&self, coding: Coding) -> Vec<String> {
-        self.predictors.column_names(coding)
+        self.predictors.column_names(coding).collect()
     }
 
     /// Encodes a new table, which needs only the columns of the terms and offsets, in any order.
@@ -125,12 +125,8 @@ impl Encoding {
     pub fn encode(&self, table: &Table, coding: Coding, unseen: Unseen, offset: Option<&PerRow>) -> Result<Encoded> {
         let offset = self.resolve_offset(offset)?;
         let variables = &self.predictors.variables;
-        let inputs: IndexSet<&str, RandomState> = (variables.iter().flat_map(Variable::columns))
-            .chain(self.offsets.iter().flat_map(Expression::columns))
-            .chain(offset.as_ref().and_then(PerRow::column))
-            .collect();
         let mut missing = vec![false; table.rows()];
-        for name in inputs {
+        for name in self.columns_with(offset.as_ref()) {
             table.column(name)?.missing_rows().into_iter().for_each(|row| missing[row] = true);
         }
         let rows = Rows::without(table, &missing);
@@ -153,6 +149,18 @@ impl Encoding {
             offset: total_offset(&self.offsets, offset.as_ref(), &rows)?.map(|offset| rows.scatter(offset, 0.0)),
             missing,
         })
+    }
+
+    /// The columns that [`Self::encode`] reads, given the same `offset`.
+    pub fn inputs(&self, offset: Option<&PerRow>) -> Result<Vec<String>> {
+        Ok(self.columns_with(self.resolve_offset(offset)?.as_ref()).into_iter().map(String::from).collect())
+    }
+
+    fn columns_with<'a>(&'a self, offset: Option<&'a PerRow>) -> IndexSet<&'a str, RandomState> {
+        (self.predictors.variables.iter().flat_map(Variable::columns))
+            .chain(self.offsets.iter().flat_map(Expression::columns))
+            .chain(offset.and_then(PerRow::column))
+            .collect()
     }
 
     fn resolve_offset(&self, given: Option<&PerRow>) -> Result<Option<PerRow>> {

@@ -163,6 +163,11 @@ impl Frame {
         (0..self.rows()).map(|row| self.rows.table_row(row))
     }
 
+    /// The file that the table was read from.
+    pub(crate) fn source(&self) -> Option<std::sync::Arc<std::path::Path>> {
+        self.rows.table.source.clone()
+    }
+
     /// Where a user finds a kept `row`, which must be less than [`Self::rows`]; see [`Table::locate`].
     pub fn locate(&self, row: usize) -> String {
         self.rows.locate(row)

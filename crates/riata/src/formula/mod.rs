@@ -30,6 +30,7 @@ mod predictors;
 mod response;
 mod roles;
 mod rows;
+mod saved;
 mod tokens;
 mod variable;
 

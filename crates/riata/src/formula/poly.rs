@@ -11,10 +11,10 @@ pub(super) const MAX_DEGREE: usize = 25;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Polynomials {
-    centre: f64,
-    constant: f64,
+    pub centre: f64,
+    pub constant: f64,
     /// `(aₖ, bₖ₊₁)` for each degree.
-    steps: Vec<(f64, f64)>,
+    pub steps: Vec<(f64, f64)>,
 }
 
 impl Polynomials {

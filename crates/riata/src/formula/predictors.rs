@@ -1,6 +1,7 @@
 //! From terms to the columns of a design: contrasts, products and names.
 
 use foldhash::{HashMap, HashSet};
+use riata_core::saved::{Checked, require};
 use riata_core::{Buffer, Design, Error, Result};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -48,13 +49,15 @@ type Coded<'a> = (&'a Variable, usize);
 impl Predictors {
     /// Deserialises, and refuses what would be out of bounds.
     pub fn deserialize_checked<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let this = Self::deserialize(deserializer)?;
-        let exists = |&position: &usize| this.variables.get(position).is_some_and(|variable| variable.width() > 0);
+        Self::deserialize(deserializer)?.checked().map_err(serde::de::Error::custom)
+    }
+
+    pub fn checked(self) -> Checked<Self> {
+        let exists = |&position: &usize| self.variables.get(position).is_some_and(|variable| variable.width() > 0);
         let is_sound = |term: &Term| (1..=MAX_ORDER).contains(&term.len()) && term.iter().all(exists);
-        if this.terms.iter().all(is_sound) && this.check_size(0).is_ok() {
-            return Ok(this);
-        }
-        Err(serde::de::Error::custom("the terms do not fit their variables"))
+        let fits = self.terms.iter().all(is_sound) && self.check_size(0).is_ok();
+        require(fits, "the terms do not fit their variables")?;
+        Ok(self)
     }
 
     pub fn term_name(&self, term: &Term) -> String {
@@ -130,7 +133,7 @@ impl Predictors {
         let (mut terms, mut end) = (Vec::new(), 0);
         for (((term, block), coded), within) in self.terms.iter().zip(blocks).zip(self.code(coding)).zip(self.within())
         {
-            let names = column_names(&coded);
+            let names: Vec<String> = column_names(coded.clone()).collect();
             let columns = end..end + names.len();
             end = columns.end;
             terms.push(riata_core::Term { name: self.term_name(term), columns, within });
@@ -153,8 +156,8 @@ impl Predictors {
         Ok(design)
     }
 
-    pub fn column_names(&self, coding: Coding) -> Vec<String> {
-        self.code(coding).iter().flat_map(|coded| column_names(coded)).collect()
+    pub fn column_names(&self, coding: Coding) -> impl Iterator<Item = String> {
+        self.code(coding).into_iter().flat_map(column_names)
     }
 
     /// R's rule: a factor loses its first level if an earlier term contains the rest of its term. Without an
@@ -197,11 +200,11 @@ impl Predictors {
 }
 
 /// A term's column names: factors vary fastest, because each product has its own block of indicators.
-fn column_names(coded: &[Coded]) -> Vec<String> {
+fn column_names(coded: Vec<Coded>) -> impl Iterator<Item = String> {
     let mut order: Vec<usize> = (0..coded.len()).collect();
     order.sort_by_key(|&at| !coded[at].0.is_factor());
     let count = coded.iter().map(|(variable, first)| variable.width() - first).product();
-    let name = |mut column: usize| {
+    let name = move |mut column: usize| {
         let mut parts = vec![String::new(); coded.len()];
         for &at in &order {
             let (variable, first) = coded[at];
@@ -211,7 +214,7 @@ fn column_names(coded: &[Coded]) -> Vec<String> {
         }
         parts.join(":")
     };
-    (0..count).map(name).collect()
+    (0..count).map(name)
 }
 
 /// For each combination of a term's levels, its indicator, if it has one.

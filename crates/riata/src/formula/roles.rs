@@ -39,7 +39,7 @@ pub struct Roles {
 }
 
 impl PerRow {
-    pub(super) fn column(&self) -> Option<&str> {
+    pub(crate) fn column(&self) -> Option<&str> {
         match self {
             Self::Column(name) => Some(name),
             Self::Values(_) => None,

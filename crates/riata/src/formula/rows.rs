@@ -74,9 +74,7 @@ impl Rows {
     pub fn labels_of(&self, name: &str, column: &Column) -> Result<Labels> {
         match &column.0 {
             Values::Labels(labels) => Ok(Labels { codes: self.gather(&labels.codes), ..labels.clone() }),
-            Values::Unusable { reason, .. } => {
-                Err(Error::Data(format!("column {} cannot be used: {reason}", quote(name))))
-            }
+            Values::Unusable { reason, .. } => Err(crate::table::unusable(name, reason)),
             Values::Numbers(numbers) => {
                 let numbers = self.gather(numbers);
                 match numbers.iter().position(|&number| !number.is_nan() && !is_exact(number)) {

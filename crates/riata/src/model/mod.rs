@@ -19,6 +19,7 @@ pub use self::origin::Origin;
 pub(crate) use self::origin::numbers;
 pub(crate) use self::per_column::columns_named;
 pub use self::per_column::{ByColumn, PerColumn};
+pub use self::progress::ProgressBar;
 use crate::formula::{Coding, Formula, Frame, PerRow, Roles};
 use crate::report::Subject;
 use crate::table::{Column, Table};
@@ -222,10 +223,9 @@ impl Model {
         self.observer.clone().into_iter().fold(posterior, riata_core::Posterior::observed)
     }
 
-    /// This model, with a bar for its computations if standard error is a terminal.
-    pub(crate) fn with_progress_bar(&self) -> Self {
-        let bar = progress::ProgressBar::on_terminal(self.observer.clone());
-        Self { observer: bar.or(self.observer.clone()), ..self.clone() }
+    /// This model, with its computations moving a `bar` too.
+    pub(crate) fn moving(&self, bar: &ProgressBar) -> Self {
+        self.clone().observed(bar.observer(self.observer.clone()))
     }
 
     fn watched(&self, Coded { core, origin }: &Coded) -> Coded {
@@ -287,11 +287,15 @@ fn complete_response(labels: Column) -> Result<Frame> {
 
 /// The core counts the rows that it was given, but a user looks for a table's row or a file's line.
 pub(crate) fn place_in_table(error: Error, frame: &Frame) -> Error {
+    relocated(error, |row| (row < frame.rows()).then(|| frame.locate(row)))
+}
+
+/// `error`, with the row that it counts from 0 put where `locate` says.
+pub(crate) fn relocated(error: Error, locate: impl Fn(usize) -> Option<String>) -> Error {
     let relocate = |message: &str| {
         let (start, end) = message.split_once(" (counting from 0)")?;
         let (start, row) = start.rsplit_once("row ")?;
-        let row = row.parse().ok().filter(|&row| row < frame.rows())?;
-        Some(format!("{start}{}{end}", frame.locate(row)))
+        Some(format!("{start}{}{end}", locate(row.parse().ok()?)?))
     };
     match error {
         Error::Data(message) => Error::Data(relocate(&message).unwrap_or(message)),

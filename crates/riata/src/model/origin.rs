@@ -1,8 +1,10 @@
 //! What a result remembers of its table.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use riata_core::{Buffer, Design, Error, Names, Result};
+use riata_core::saved::{Checked, require};
+use riata_core::{Buffer, Design, Error, Names, Result, saved_as};
 use serde::{Deserialize, Serialize};
 
 use crate::formula::{Coding, DroppedRows, Encoded, Encoding, Frame, PerRow, Unseen};
@@ -14,6 +16,8 @@ use crate::wording::quote;
 pub struct Origin {
     table: Option<Arc<FromTable>>,
     event: Option<Arc<str>>,
+    #[serde(skip)]
+    pub(super) source: Option<Arc<Path>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -24,15 +28,25 @@ struct FromTable {
     dropped_rows: DroppedRows,
 }
 
+saved_as!(struct Origin { "table" => table: Option<Arc<FromTable>>, "event" => event: Option<Arc<str>> }
+    without { source: Option<Arc<Path>> });
+
+saved_as!(struct FromTable {
+    "formula" => formula: String,
+    "coding" => coding: Coding,
+    "dropped_rows" => dropped_rows: DroppedRows,
+    "encoding" => encoding: Encoding,
+});
+
 impl Origin {
     pub(super) fn of_arrays(event: Option<&str>) -> Self {
-        Self { table: None, event: event.map(Arc::from) }
+        Self { table: None, event: event.map(Arc::from), source: None }
     }
 
     pub(super) fn of_table(formula: &str, frame: &Frame, coding: Coding, event: Option<&str>) -> Self {
         let (encoding, dropped_rows) = (frame.encoding().clone(), frame.dropped_rows().clone());
         let table = FromTable { formula: formula.into(), encoding, coding, dropped_rows };
-        Self { table: Some(table.into()), ..Self::of_arrays(event) }
+        Self { table: Some(table.into()), source: frame.source(), ..Self::of_arrays(event) }
     }
 
     /// The formula as written, unless the data were arrays.
@@ -49,6 +63,24 @@ impl Origin {
     pub fn dropped_rows(&self) -> &DroppedRows {
         static NONE: DroppedRows = DroppedRows { rows: 0, by_column: Vec::new(), zero_weight: 0 };
         self.table.as_ref().map_or(&NONE, |table| &table.dropped_rows)
+    }
+
+    /// What the formula learned from the table, unless the data were arrays.
+    pub(crate) fn encoding(&self) -> Option<&Encoding> {
+        self.table.as_ref().map(|table| &table.encoding)
+    }
+
+    /// Whether the table was read from the file at `path`.
+    pub(crate) fn was_read_from(&self, path: &Path) -> bool {
+        self.source.as_deref().is_some_and(|source| path.canonicalize().is_ok_and(|path| path == source))
+    }
+
+    /// Refuses to be the origin of a saved result that has other columns.
+    pub(crate) fn check_saved(&self, names: &Names, has_intercept: bool, has_offset: bool) -> Checked {
+        let Some(FromTable { encoding, coding, .. }) = self.table.as_deref() else { return Ok(()) };
+        require(encoding.makes(names, *coding), "`names` are not the columns that `encoding` makes")?;
+        let agrees = encoding.has_intercept() == has_intercept && encoding.has_offset() == has_offset;
+        require(agrees, "`has_intercept` or `has_offset` disagrees with `encoding`")
     }
 
     /// A new table as the columns `names`: through the formula or, for arrays, by those names.

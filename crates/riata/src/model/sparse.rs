@@ -26,7 +26,9 @@ impl Model {
         {
             options.likelihood.event.get_or_insert_with(|| "1".into());
         }
-        Self::from_arrays(rows.design()?, Column::numbers(response), formula.has_intercept(), &options)
-            .map_err(|error| place_in_table(error, &frame))
+        let mut model = Self::from_arrays(rows.design()?, Column::numbers(response), formula.has_intercept(), &options)
+            .map_err(|error| place_in_table(error, &frame))?;
+        model.unpenalised.origin.source = table.source.clone();
+        Ok(model)
     }
 }

@@ -9,7 +9,7 @@ use super::Answer;
 /// The layout of the bytes is that of this version's types.
 const VERSION: &str = concat!("riata ", env!("CARGO_PKG_VERSION"));
 
-/// A result that holds no data, and can pass between processes that run the same version.
+/// A result that can pass between processes that run the same version. Any rows that it shares stay behind.
 pub trait Portable: Answer + Serialize + DeserializeOwned {
     /// What the result is called.
     const KIND: &str;

@@ -109,6 +109,11 @@ pub enum Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// The value as [`Answer::to_json`] writes it.
+    pub fn to_json(&self) -> String {
+        json::text(self)
+    }
+
     pub(crate) fn lazy(compute: impl Fn() -> Self + 'a) -> Self {
         Self::Lazy { compute: Box::new(move || Ok(compute())), is_in_json: true }
     }

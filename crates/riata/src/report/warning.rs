@@ -1,10 +1,12 @@
 //! What a user must hear of, although the question has an answer.
 
+use serde::{Deserialize, Serialize};
+
 use super::paragraph;
 use crate::wording::printable;
 
 /// The cause of a [`Warning`]. Python has a class for each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WarningKind {
     /// The columns are exactly dependent, so some coefficients are not determined.
     Rank,
@@ -15,7 +17,7 @@ pub enum WarningKind {
 }
 
 /// A reason for care with a result.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Warning {
     /// What it is about.
     pub kind: WarningKind,

@@ -53,6 +53,8 @@ pub struct Table {
     sparse: Option<Arc<SparseRows>>,
     rows: usize,
     places: Places,
+    /// The file that it was read from, which `save` must not replace.
+    pub(crate) source: Option<Arc<std::path::Path>>,
 }
 
 impl Table {
@@ -92,6 +94,7 @@ impl Table {
             sparse: None,
             rows,
             places: Places::default(),
+            source: None,
         }
     }
 
@@ -138,6 +141,19 @@ impl Table {
         })
     }
 
+    /// As [`Self::column`], but an unusable column is an error too, which says why.
+    pub fn usable_column(&self, name: &str) -> Result<&Column> {
+        match self.column(name)? {
+            Column(Values::Unusable { reason, .. }) => Err(unusable(name, reason)),
+            column => Ok(column),
+        }
+    }
+
+    /// An `error` about one of this table's rows, with that row put as [`Self::locate`] has it.
+    pub fn placed(&self, error: Error) -> Error {
+        crate::model::relocated(error, |row| (row < self.rows).then(|| self.locate(row)))
+    }
+
     /// Where a user finds `row`, for messages: `line 12` of a file, else `row 10 (counting from 0)`.
     pub fn locate(&self, row: usize) -> String {
         self.places.locate(row)
@@ -147,4 +163,8 @@ impl Table {
     pub(crate) fn line_starts(&self) -> &[(usize, usize)] {
         &self.places.line_starts
     }
+}
+
+pub(crate) fn unusable(name: &str, reason: &str) -> Error {
+    Error::Data(format!("column {} cannot be used: {reason}", quote(name)))
 }

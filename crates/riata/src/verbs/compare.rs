@@ -3,15 +3,16 @@
 use std::ops::Deref;
 
 use riata_core::Result;
+use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field, Grid};
+use crate::report::{self, Answer, Field, Grid, Portable};
 use crate::wording::shorten;
 use crate::{Loo, Warning, WarningKind};
 
 /// Models of the same observations, with the best first.
 ///
 /// It dereferences to the core's [`Comparison`](riata_core::Comparison), for `elpd`, `difference` and the rest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     /// The models' names, with the best first.
     pub names: Vec<String>,
@@ -64,4 +65,8 @@ impl Answer for Comparison {
     fn warnings(&self) -> Vec<Warning> {
         self.warnings.clone()
     }
+}
+
+impl Portable for Comparison {
+    const KIND: &str = "comparison";
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use riata_core::{Conventions, Curve, CvSettings, Loss, Result};
+use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field, Grid, Warning};
+use crate::report::{self, Answer, Field, Grid, Portable, Warning};
 use crate::{Fit, Folds, Labelling, Model, PerColumn, Word};
 
 /// The options of [`Model::cv`]. The default is the lasso with ten folds.
@@ -34,7 +35,7 @@ impl Default for CvOptions {
 }
 
 /// The outcome of cross-validation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cv {
     curves: Vec<Curve>,
     winner: usize,
@@ -176,4 +177,8 @@ impl Answer for Cv {
         parts.extend(self.warnings().iter().map(Warning::paragraph));
         parts.join("\n\n")
     }
+}
+
+impl Portable for Cv {
+    const KIND: &str = "cross-validation";
 }

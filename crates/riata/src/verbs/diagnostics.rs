@@ -3,15 +3,16 @@
 use std::ops::Deref;
 
 use riata_core::Mixing;
+use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field, Grid, Subject};
+use crate::report::{self, Answer, Field, Grid, Portable, Subject};
 use crate::wording::{printable, shorten};
 use crate::{Posterior, Warning, WarningKind};
 
 /// R-hat, effective sizes and Monte Carlo errors of every parameter.
 ///
 /// It dereferences to the core's [`Diagnostics`](riata_core::Diagnostics), which has them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diagnostics {
     core: riata_core::Diagnostics,
     subject: Subject,
@@ -87,4 +88,8 @@ impl Answer for Diagnostics {
     fn warnings(&self) -> Vec<Warning> {
         Vec::from_iter(warning(self))
     }
+}
+
+impl Portable for Diagnostics {
+    const KIND: &str = "set of diagnostics";
 }

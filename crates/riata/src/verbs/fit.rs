@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use riata_core::{FitSettings, Result, Robust, Solver};
-use serde::{Deserialize, Serialize};
+use riata_core::saved::Checked;
+use riata_core::{FitSettings, Result, Robust, Solver, saved_as};
 
 use crate::model::place_in_table;
 use crate::report::{self, Answer, Field, Portable, Subject, Warning, WarningKind};
@@ -43,11 +43,13 @@ impl Default for FitOptions {
 /// Coefficients, and the encoding that applies them to new tables. It holds no data, and cloning is cheap.
 ///
 /// It dereferences to the core's [`Fit`](riata_core::Fit), for `names`, `coef`, `intercept` and the rest.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Fit {
     core: Arc<riata_core::Fit>,
     origin: Origin,
 }
+
+saved_as!(struct Fit { "origin" => origin: Origin, "result" => core: Arc<riata_core::Fit> } then Fit::checked);
 
 impl Model {
     /// A Gaussian model's least squares with no inference, and a square root of its columns' products.
@@ -71,6 +73,10 @@ impl Model {
 impl Fit {
     pub(crate) fn new(core: riata_core::Fit, origin: &Origin) -> Self {
         Self { core: core.into(), origin: origin.clone() }
+    }
+
+    fn checked(self) -> Checked<Self> {
+        self.origin.check_saved(&self.names, self.has_intercept, self.has_offset).map(|()| self)
     }
 
     /// The formula, and the rows left out.
@@ -168,8 +174,4 @@ impl Answer for Fit {
 
 impl Portable for Fit {
     const KIND: &str = "fit";
-
-    fn is_sound(&self) -> bool {
-        self.coef.len() == self.names.len() && self.coef.len() == self.deviations.len()
-    }
 }

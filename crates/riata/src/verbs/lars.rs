@@ -3,8 +3,9 @@
 use std::ops::Deref;
 
 use riata_core::{LarsMethod, Result, SigmaSource};
+use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field, Grid, Subject, number};
+use crate::report::{self, Answer, Field, Grid, Portable, Subject, number};
 use crate::wording::shorten;
 use crate::{LarsOptions, Model, Word};
 
@@ -14,7 +15,7 @@ const NAMED_CHANGES: usize = 3;
 /// The knots of a path, from the null model to alpha = 0.
 ///
 /// It dereferences to the core's [`Lars`](riata_core::Lars), for `alphas`, `coefs`, `cp` and the rest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lars {
     core: riata_core::Lars,
     subject: Subject,
@@ -108,4 +109,8 @@ impl Answer for Lars {
         let closing = format!("Cp and BIC take sigma = {}, {}.", number(self.sigma), self.sigma_origin().1);
         [self.subject.heading(title), format!("{grid}{note}"), closing].join("\n\n")
     }
+}
+
+impl Portable for Lars {
+    const KIND: &str = "exact path";
 }

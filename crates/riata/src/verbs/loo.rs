@@ -23,7 +23,7 @@ impl Posterior {
     /// Leave-one-out cross-validation without refitting, with the priors held as they are: by formula for an exact
     /// posterior, and by Pareto-smoothed importance sampling for a sampled one.
     pub fn loo(&self) -> Result<Loo> {
-        let core = match self.model.frame() {
+        let core = match self.model_for("loo")?.frame() {
             Some(frame) => {
                 let mut loo = self.core.loo().map_err(|error| place_in_table(error, frame))?;
                 for values in

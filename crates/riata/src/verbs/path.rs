@@ -3,8 +3,9 @@
 use std::ops::Deref;
 
 use riata_core::{PathSettings, Result};
+use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field, Grid, Subject};
+use crate::report::{self, Answer, Field, Grid, Portable, Subject};
 use crate::wording::shorten;
 use crate::{Fit, Model, PerColumn};
 
@@ -31,7 +32,7 @@ impl Default for PathOptions {
 /// Solutions at descending alphas.
 ///
 /// It dereferences to the core's [`Path`](riata_core::Path), for `alphas`, `coefs`, `intercepts` and the rest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Path {
     core: riata_core::Path,
     subject: Subject,
@@ -109,4 +110,8 @@ impl Answer for Path {
         let heading = self.subject.heading(&title);
         [heading, grid.to_string(), closing].join("\n\n")
     }
+}
+
+impl Portable for Path {
+    const KIND: &str = "path";
 }

@@ -3,13 +3,16 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use riata_core::{ImportanceCheck, Method, PosteriorSettings, Result};
+use riata_core::saved::{Checked, require};
+use riata_core::{ImportanceCheck, Method, Observer, PosteriorSettings, Result, saved_as};
 
 use super::diagnostics;
 use super::predict::{Encoder, blanked};
 use crate::formula::{Encoded, PerRow};
-use crate::report::{self, Answer, Field, Subject};
-use crate::{Intervals, Loo, Model, NewRows, Origin, PredictOptions, PriorOptions, Warning, Word, printable};
+use crate::report::{self, Answer, Field, Portable, Subject};
+use crate::{
+    Intervals, Loo, Model, NewRows, Origin, PredictOptions, PriorOptions, ProgressBar, Warning, Word, printable,
+};
 
 /// The options of [`Model::posterior`].
 #[derive(Clone, Debug)]
@@ -35,14 +38,15 @@ impl Default for PosteriorOptions {
     }
 }
 
-/// What is believed after seeing the data. It shares its model's data.
+/// What is believed after seeing the data. It shares its model's data, unless it was loaded.
 ///
 /// It dereferences to the core's [`Posterior`](riata_core::Posterior), for `coef`, `cov`, `draws` and the rest.
 #[derive(Clone, Debug)]
 pub struct Posterior {
     pub(super) core: riata_core::Posterior,
-    /// The model of the first rows.
-    pub(super) model: Model,
+    origin: Origin,
+    /// The model of the first rows. A posterior that was loaded has none.
+    pub(super) model: Option<Model>,
     /// The rows of updates that had a missing value.
     pub(super) left_out: usize,
     /// What the summary and the fields show.
@@ -50,21 +54,45 @@ pub struct Posterior {
     pub(super) loo: Option<Loo>,
 }
 
+saved_as!(struct Posterior {
+    "origin" => origin: Origin,
+    "level" => level: f64,
+    "dropped_in_updates" => left_out: usize,
+    "result" => core: riata_core::Posterior,
+} without { model: Option<Model>, loo: Option<Loo> } then Posterior::checked);
+
 impl Model {
     /// The posterior. A method that cannot give it, or an improper posterior, is an error that names what would work.
     pub fn posterior(&self, options: &PosteriorOptions) -> Result<Posterior> {
         let &PosteriorOptions { method, chains, draws, seed, progress, .. } = options;
-        let coded = if progress { self.with_progress_bar().coded(false)? } else { self.coded(false)? };
+        let bar = progress.then(|| ProgressBar::on_terminal("posterior")).flatten();
+        let coded = bar.as_ref().map_or_else(|| self.coded(false), |bar| self.moving(bar).coded(false))?;
         let priors = options.priors.resolve(coded.core.design())?;
         let core = self.watching(coded.core.posterior(&PosteriorSettings { priors, method, chains, draws, seed })?);
-        Ok(Posterior { core, model: self.clone(), left_out: 0, level: 0.95, loo: None })
+        Ok(Posterior { core, origin: coded.origin, model: Some(self.clone()), left_out: 0, level: 0.95, loo: None })
     }
 }
 
 impl Posterior {
     /// The formula, and the rows left out.
     pub fn origin(&self) -> &Origin {
-        self.model.origin()
+        &self.origin
+    }
+
+    /// This posterior, with an observer that hears of progress and can stop its computations.
+    pub fn observed(self, observer: Arc<dyn Observer>) -> Self {
+        Self { core: self.core.observed(observer), ..self }
+    }
+
+    /// The model of the first rows, for a `question` that needs it.
+    pub(crate) fn model_for(&self, question: &str) -> Result<&Model> {
+        self.require_rows(question)?;
+        Ok(self.model.as_ref().expect("a posterior with rows has their model"))
+    }
+
+    fn checked(self) -> Checked<Self> {
+        require(self.level > 0.0 && self.level < 1.0, "`level` is not between 0 and 1")?;
+        self.origin.check_saved(&self.names, self.has_intercept, self.has_offset).map(|()| self)
     }
 
     /// This posterior, with intervals at `level` in its summary and fields, and with [`Posterior::loo`] there if `loo`.
@@ -242,4 +270,8 @@ impl Answer for Posterior {
         let findings: Vec<String> = self.findings().iter().map(|sentence| report::paragraph(sentence)).collect();
         [heading, table, findings.join("\n"), report::priors_table(&self.priors, &self.names, rows)].join("\n\n")
     }
+}
+
+impl Portable for Posterior {
+    const KIND: &str = "posterior";
 }

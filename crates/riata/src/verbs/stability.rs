@@ -3,8 +3,9 @@
 use std::ops::Deref;
 
 use riata_core::{Result, StabilitySettings};
+use serde::{Deserialize, Serialize};
 
-use crate::report::{self, Answer, Field, Grid, Subject, number};
+use crate::report::{self, Answer, Field, Grid, Portable, Subject, number};
 use crate::wording::shorten;
 use crate::{Model, PerColumn};
 
@@ -38,7 +39,7 @@ impl Default for StabilityOptions {
 /// How often each column is selected.
 ///
 /// It dereferences to the core's [`Stability`](riata_core::Stability), for `frequencies`, `selected` and the rest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stability {
     core: riata_core::Stability,
     subject: Subject,
@@ -114,4 +115,8 @@ impl Answer for Stability {
         let title = format!("{} on {} half-samples", report::penalty_name(self.l1_ratio), self.subsamples);
         [self.subject.heading(&title), format!("{grid}{note}"), self.verdict()].join("\n\n")
     }
+}
+
+impl Portable for Stability {
+    const KIND: &str = "stability selection";
 }

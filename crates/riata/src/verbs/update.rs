@@ -23,6 +23,7 @@ impl Posterior {
         response: Option<Buffer<f64>>,
         roles: &Roles,
     ) -> Result<Self> {
+        let model = self.model_for("update")?;
         let (new, options) = (new.into(), PredictOptions { offset: roles.offset.clone(), ..PredictOptions::default() });
         let Encoded { design, offset, mut missing } = self.encoder().encode(new, &options)?;
         let (response, weights, frequency) = match (new, self.origin().formula(), response) {
@@ -44,10 +45,10 @@ impl Posterior {
                 )
             }
         };
-        let settings = ModelSettings { weights, frequency, offset, ..self.model.columns().core.settings().clone() };
+        let settings = ModelSettings { weights, frequency, offset, ..model.columns().core.settings().clone() };
         let core = self.core.update(&riata_core::Model::new(design, response, settings)?)?;
         let mut updated = self.clone();
-        (updated.core, updated.loo) = (self.model.watching(core), None);
+        (updated.core, updated.loo) = (model.watching(core), None);
         updated.left_out += missing.iter().filter(|&&missing| missing).count();
         Ok(updated)
     }
@@ -57,7 +58,7 @@ impl Posterior {
         let or_column = |given: &Option<PerRow>, first: &Option<PerRow>| {
             given.clone().or_else(|| first.clone().filter(|first| matches!(first, PerRow::Column(_))))
         };
-        let first = self.model.roles();
+        let first = self.model_for("update")?.roles();
         let (weights, frequency) =
             (or_column(&roles.weights, &first.weights), or_column(&roles.frequency, &first.frequency));
         let frame = Frame::new(&response_alone(formula)?, table, &Roles { weights, frequency, offset: None })?;

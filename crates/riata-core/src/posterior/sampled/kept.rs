@@ -17,7 +17,7 @@ pub(in crate::posterior) struct Kept {
     pub family: Family,
     /// Each draw's σ or dispersion.
     pub scales: Vec<f64>,
-    chains: Vec<Chain>,
+    pub chains: Vec<Chain>,
 }
 
 impl Kept {

@@ -3,10 +3,12 @@
 mod kept;
 mod loo;
 mod predict;
+mod saved;
 mod trust;
 
 use faer::Mat;
 pub(super) use kept::Kept;
+pub(super) use saved::SavedDraws;
 pub use trust::Diagnostics;
 
 use super::root::Units;
@@ -35,20 +37,27 @@ pub(super) struct Sampled {
     tails: Tails,
 }
 
+/// Where in a draw the intercept, the slopes, an unknown scale and the `learned` scales are.
+fn places(units: &Units, has_scale: bool, learned: usize) -> Vec<usize> {
+    let columns = units.columns();
+    let coefficients = units.has_intercept.then_some(columns).into_iter().chain(0..columns);
+    coefficients.chain(has_scale.then_some(columns + 1)).chain((columns + 2..).take(learned)).collect()
+}
+
 impl Sampled {
     /// Samples by `method`, or by the best sampler for [`Method::Auto`].
     pub fn by(method: Method, data: &Data, priors: &Resolved, run: &Run, watch: &Watch) -> Result<Self> {
         run.check_size(data.columns())?;
         let tails = priors.tails(data, watch)?;
         let chains = sampling::sample(method, data, priors, run, watch)?;
-        let (columns, has_scale) = (data.columns(), priors.scale.known().is_none());
+        let has_scale = priors.scale.known().is_none();
         let mut names = parameter_names(data.design.names(), data.settings.intercept, has_scale.then(|| data.family()));
-        let mut places: Vec<usize> = data.settings.intercept.then_some(columns).into_iter().chain(0..columns).collect();
-        places.extend(has_scale.then_some(columns + 1).into_iter().chain((columns + 2..).take(chains.extras.len())));
+        let units = Units::of(data);
+        let places = places(&units, has_scale, chains.extras.len());
         names.extend(chains.extras);
         let divergences = chains.chains.iter().map(|chain| chain.divergences).sum();
         let diagnostics = Diagnostics { names, mixing: Vec::new(), divergences, chains: run.chains, draws: run.draws };
-        let kept = Kept::new(Units::of(data), data.family(), chains.chains);
+        let kept = Kept::new(units, data.family(), chains.chains);
         let method = chains.sampler;
         let mut sampled =
             Self { method, observations: data.observations, kept, diagnostics, places, moments: Vec::new(), tails };

@@ -1,6 +1,6 @@
 //! What a user must hear of draws: chains that have not mixed, and moments that may not exist.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Sampled;
 use crate::prior::Tail;
@@ -10,7 +10,7 @@ use crate::sampling::{LEAST_EFFECTIVE, MOST_RHAT, Mixing};
 const MOST_NAMED: usize = 4;
 
 /// Whether Markov chains have explored the posterior.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diagnostics {
     /// The parameters, as in [`Posterior::table`](crate::Posterior::table).
     pub names: Vec<String>,

@@ -20,7 +20,9 @@ impl TableFile {
     /// All rows of the `wanted` columns.
     pub fn read(&self, wanted: &Wanted) -> Result<Table> {
         let picks = self.picks(wanted)?;
-        on_threads(|| self.read_picks(&picks)).map_err(|error| self.labelled(error))
+        let table = on_threads(|| self.read_picks(&picks)).map_err(|error| self.labelled(error))?;
+        let source = self.label.as_deref().and_then(|path| std::fs::canonicalize(path).ok());
+        Ok(Table { source: source.map(Arc::from), ..table })
     }
 
     /// The whole table, of which only the columns that a model uses are parsed now. Any other is read when it is
@@ -33,7 +35,12 @@ impl TableFile {
         let used = self.read(&Wanted { columns: Some(columns), ..Wanted::default() })?;
         let cell = |name: &String| (name.clone(), used.columns.get(name).cloned().unwrap_or_default());
         let table = Table::of_parts(used.rows, self.names().iter().map(cell));
-        Ok(Table { file: Some(self.clone().stopped_by(Arc::default())), places: used.places, ..table })
+        Ok(Table {
+            file: Some(self.clone().stopped_by(Arc::default())),
+            places: used.places,
+            source: used.source,
+            ..table
+        })
     }
 
     /// This file, whose [`Self::read`] ends with [`Error::Interrupted`] soon after `stop` is set.
