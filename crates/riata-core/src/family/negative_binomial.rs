@@ -13,7 +13,9 @@ impl RowFunction for NegativeBinomial {
         let mean = math.exp(eta).0;
         let inverse = (mean + self.theta).recip();
         let (ratio, excess) = ((y + self.theta) * inverse, (y - mean) * inverse);
-        let half_deviance = y * (math.ln(y) - eta) - (y + self.theta) * math.ln_of_ratio(ratio, excess);
+        // The mean stops growing at exp 700. Without what lies beyond, the deviance would fall there without bound.
+        let beyond = if eta > 700.0 { eta - 700.0 } else { 0.0 };
+        let half_deviance = y * (math.ln(y) - eta) - (y + self.theta) * (math.ln_of_ratio(ratio, excess) - beyond);
         [2.0 * half_deviance, self.theta * excess, self.theta * ratio * (mean * inverse)]
     }
 }
@@ -30,4 +32,15 @@ fn log_rising_excess(y: f64, theta: f64) -> f64 {
 pub(super) fn saturated_log_likelihood(y: f64, theta: f64) -> f64 {
     let shrinkage = log_rising_excess(y, theta) - (y + theta) * (y / theta).ln_1p() + y;
     super::poisson::saturated_log_likelihood(y) + shrinkage
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Family;
+
+    #[test]
+    fn the_deviance_rises_with_slope_two_theta_where_the_mean_overflows() {
+        let deviances = Family::NegativeBinomial(Some(0.5)).deviances(&[3.0; 2], &[600.0, 2600.0]);
+        assert!((deviances[1] - deviances[0] - 2000.0).abs() < 1e-9, "{deviances:?}");
+    }
 }
