@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from riata import _native
 from riata._arrays import Floats, Indices
-from riata._result import Attribute, Result, records
+from riata._result import Attribute, Columns, Tabular, records
 
 if TYPE_CHECKING:
     from riata._model import Model
@@ -38,7 +40,7 @@ class PruneStep:
     dropped: str | None
 
 
-class WithDependencies(Result):
+class WithDependencies(Tabular):
     """A result that lists the exact dependencies among its columns."""
 
     redundant = Attribute[int]("How many columns add nothing to the others.")
@@ -62,8 +64,13 @@ class Vif(WithDependencies):
     eigenvalues = Attribute[Floats]("Each direction's eigenvalue in the matrix of correlations.")
     proportions = Attribute[Floats]("Directions × columns: the share of each coefficient's variance from each.")
 
+    def to_dict(self) -> Columns:
+        """A row for each term: its `vif`, `df`, `adjusted` and `tolerance`."""
+        by_term = {"vif": self.values, "df": self.df, "adjusted": self.adjusted, "tolerance": self.tolerance}
+        return {"names": tuple(self.values), **{name: np.array([*each.values()]) for name, each in by_term.items()}}
 
-class Pruned(Result):
+
+class Pruned(Tabular):
     """What pruning did, and what it left."""
 
     threshold = Attribute[float]("The largest adjusted VIF that was allowed to stay.")
@@ -72,6 +79,17 @@ class Pruned(Result):
     dropped = Attribute[tuple[str, ...]]("The other terms, in the order in which they went.")
     pruned_formula = Attribute[str | None]("The formula less the dropped terms; None for arrays.")
     steps = Attribute("One before each drop, and one at the end.", records(PruneStep))
+
+    def to_dict(self) -> Columns:
+        """A row for each term: whether it is `kept`, and its adjusted VIF `before`, and `after` or when it went."""
+        names = tuple(self.steps[0].values)
+        last = {name: value for step in self.steps for name, value in step.values.items()}
+        return {
+            "names": names,
+            "kept": np.isin(names, self.kept),
+            "before": np.array([*self.steps[0].values.values()]),
+            "after": np.array([last[name] for name in names]),
+        }
 
     @cached_property
     def model(self) -> "Model":

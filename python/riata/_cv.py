@@ -13,7 +13,7 @@ from riata._arrays import Floats, as_array
 from riata._fit import Fit
 from riata._native import Column, ModelError
 from riata._options import ByColumn, numbers, per_column, whole_number
-from riata._result import Attribute, Result, records
+from riata._result import Attribute, Columns, Tabular, records
 from riata._tables import column
 
 _Rows: TypeAlias = NDArray[np.uintp]
@@ -33,8 +33,10 @@ class Curve:
     approximate: bool
 
 
-class Cv(Result):
+class Cv(Tabular):
     """The outcome of cross-validation. It describes the winning `l1_ratio`, and keeps all in `curves`."""
+
+    _index = ("l1_ratio", "alphas")
 
     loss = Attribute[str]("What was minimised.")
     folds = Attribute[int | Literal["loo"]]("The number of folds, or leave-one-out.")
@@ -49,6 +51,13 @@ class Cv(Result):
     best = Attribute("The fit on all rows at `alpha_min`.", Fit)
     one_se = Attribute("The fit on all rows at `alpha_1se`.", Fit)
     curves = Attribute("One for each `l1_ratio`, as given.", records(Curve))
+
+    def to_dict(self) -> Columns:
+        """A row for each `l1_ratio` and alpha, with its `mean_loss` and `se_loss`."""
+        columns: Columns = {"l1_ratio": np.concatenate([np.full_like(c.alphas, c.l1_ratio) for c in self.curves])}
+        for name in ("alphas", "mean_loss", "se_loss"):
+            columns[name] = np.concatenate([getattr(curve, name) for curve in self.curves])
+        return columns
 
 
 class CvVerb:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from riata import _native
 from riata._cv import given_folds
 from riata._options import whole_number
-from riata._result import Attribute, Result
+from riata._result import Attribute, Columns, Tabular, of_records
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,16 @@ class Shrinkage:
     log_bayes_factor: float
 
 
-class Evidence(Result):
+class Evidence(Tabular):
     """The shrinkage that the evidence chooses, beside the one that cross-validation does."""
 
     best = Attribute("Where the evidence is greatest.", lambda figures: Shrinkage(**figures))
     cv = Attribute("Where the held-out squared error is least.", lambda figures: Shrinkage(**figures))
     folds = Attribute[int | str]('The number of folds behind `cv`, or `"loo"`.')
+
+    def to_dict(self) -> Columns:
+        """A row for `best`, and one for `cv`."""
+        return {"names": ("best", "cv"), **of_records(Shrinkage, [self.best, self.cv])}
 
 
 class EvidenceVerb:

@@ -1,16 +1,18 @@
 """One fit."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
+
+import numpy as np
 
 from riata import _native
 from riata._arrays import Floats, design, is_instance
 from riata._collinearity import Inflation, WithDependencies
 from riata._inference import CoefficientTable, Intervals, as_test, as_tests
 from riata._options import ByColumn, PerRow, per_column, per_row
-from riata._result import Attribute, Result, Savable, records
+from riata._priors import PriorsInUse
+from riata._result import Attribute, Columns, Result, Savable, records
 from riata._separation import Separation
-from riata._tables import header, is_table, table
+from riata._tables import NewRows, header, is_table, table
 
 
 class Fit(WithDependencies, Savable):
@@ -23,6 +25,7 @@ class Fit(WithDependencies, Savable):
     names = Attribute[tuple[str, ...]]("The columns.")
     coef = Attribute[Floats]("One coefficient a column. Under separation some are infinite, or NaN.")
     intercept = Attribute[float]("Zero if the model has none.")
+    has_intercept = Attribute[bool]("Whether it has one.")
     alpha = Attribute[float]("The strength of the penalty.")
     l1_ratio = Attribute[float]("The lasso's share of the penalty.")
     theta = Attribute[float | None]("The shape of a negative binomial.")
@@ -57,10 +60,13 @@ class Fit(WithDependencies, Savable):
     overdispersion = Attribute("For Poisson counts and binomial proportions, Pearson's test of their spread.", as_test)
     firth = Attribute[bool]("Whether the estimates have Firth's correction.")
 
-    priors = Attribute[Mapping[str, Any]](
-        "For a posterior mode, the priors in use. It has `sigma` and `dispersion` too."
-    )
+    priors = Attribute[PriorsInUse]("For a posterior mode, the priors in use. It has `sigma` and `dispersion` too.")
     is_convex = Attribute[bool]("For a posterior mode, whether the problem is convex, so that no higher mode exists.")
+
+    def to_dict(self) -> Columns:
+        """A row for any intercept and each column, with its `coef`. An unpenalised fit's `table()` has more."""
+        first = 0 if self.has_intercept else 1
+        return {"names": ("Intercept", *self.names)[first:], "coef": np.append(self.intercept, self.coef)[first:]}
 
     def table(self, level: float = 0.95, exponentiate: bool = False) -> CoefficientTable:
         """Each coefficient with its test and confidence interval. `exponentiate` gives ratios, such as odds ratios."""
@@ -68,7 +74,7 @@ class Fit(WithDependencies, Savable):
 
     def predict(
         self,
-        new: Any,
+        new: NewRows,
         *,
         offset: PerRow = None,
         scale: Literal["response", "link"] = "response",
@@ -86,7 +92,7 @@ class Fit(WithDependencies, Savable):
 
     def confidence(
         self,
-        new: Any,
+        new: NewRows,
         level: float = 0.95,
         *,
         offset: PerRow = None,
@@ -99,7 +105,7 @@ class Fit(WithDependencies, Savable):
 
     def predictive(
         self,
-        new: Any,
+        new: NewRows,
         level: float = 0.95,
         *,
         weights: PerRow = None,
@@ -111,7 +117,7 @@ class Fit(WithDependencies, Savable):
         return Intervals(_native.predictive(self._answer, new_rows(self, new), level, *given, unseen))
 
 
-def new_rows(result: Result, new: Any) -> _native.Table | _native.Design:
+def new_rows(result: Result, new: NewRows) -> _native.Table | _native.Design:
     """Rows for a result to predict, as the engine takes them."""
     is_unnamed = result.formula is None and is_instance(new, "pandas", "DataFrame") and header(new) is None
     return table(new) if is_table(new) and not is_unnamed else design(new, "the new data")

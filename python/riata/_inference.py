@@ -7,7 +7,7 @@ from typing import Any
 
 from riata import _native
 from riata._arrays import Floats
-from riata._result import Attribute, Result, Tabular
+from riata._result import Attribute, Columns, Tabular, of_records
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Intervals(Tabular):
     """An interval for each new row, with NaN where an input is missing or the data cannot determine it."""
 
     _columns = ("mean", "sd", "lower", "upper")
+    _index = ()
 
     level = Attribute[float]("The chance that an interval covers.")
     mean = Attribute[Floats]("The prediction.")
@@ -66,16 +67,21 @@ class Intervals(Tabular):
     upper = Attribute[Floats]("The upper end.")
 
 
-class RatioTests(Result):
+class RatioTests(Tabular):
     """Likelihood-ratio tests of each term, given all those that do not contain it."""
 
     terms = Attribute("For each term that adds to the rank, its χ² test.", as_tests)
+
+    def to_dict(self) -> Columns:
+        """A row for each term."""
+        return {"names": tuple(self.terms), **of_records(HypothesisTest, self.terms.values())}
 
 
 class Influence(Tabular):
     """One value for each row of the data as given, with NaN in the rows of a table that were left out."""
 
     _columns = ("fitted", "residuals", "leverage", "standardised", "studentised", "cooks_distance")
+    _index = ()
 
     fitted = Attribute[Floats]("The fitted value, with the offset.")
     residuals = Attribute[Floats]("The response less the fitted value.")

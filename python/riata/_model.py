@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from riata import _native
-from riata._arrays import design
+from riata._arrays import Matrix, design
 from riata._collinearity import CollinearityVerbs
 from riata._cv import CvVerb
 from riata._evidence import EvidenceVerb
@@ -19,7 +19,7 @@ from riata._posterior import PosteriorVerb
 from riata._prior_predictive import PriorPredictiveVerb
 from riata._separation import SeparationVerb
 from riata._stability import StabilityVerb
-from riata._tables import column, header, label, table
+from riata._tables import Data, Response, column, header, label, table
 
 Standardize: TypeAlias = bool | Literal["continuous"]
 Coding: TypeAlias = Literal["auto", "treatment", "full"]
@@ -61,7 +61,7 @@ class Model(
     def __init__(
         self,
         formula: str,
-        data: Any,
+        data: Data,
         *,
         family: str = "gaussian",
         link: str | None = None,
@@ -81,8 +81,8 @@ class Model(
     @classmethod
     def from_arrays(
         cls,
-        X: Any,
-        y: Any,
+        X: Matrix,
+        y: Response,
         *,
         names: Iterable[str] | None = None,
         intercept: bool = True,

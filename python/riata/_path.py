@@ -2,21 +2,23 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from riata import _native
 from riata._arrays import Floats
 from riata._fit import Fit
 from riata._options import ByColumn, numbers, per_column
-from riata._result import Attribute, Result
+from riata._result import Attribute, Columns, Tabular, with_named
 
 if TYPE_CHECKING:
-    import numpy as np
     from scipy.sparse import csr_array
 
 
-class Solutions(Result):
+class Solutions(Tabular):
     """Solutions at descending alphas."""
+
+    _index = ("alphas",)
 
     names = Attribute[tuple[str, ...]]("The columns.")
     alphas = Attribute[Floats]("The strengths of the penalty, in descending order.")
@@ -26,6 +28,11 @@ class Solutions(Result):
     intercepts = Attribute[Floats]("The intercept at each alpha.")
     deviances = Attribute[Floats]("The deviance at each alpha.")
     optimality = Attribute[Floats]("The certificate at each alpha.")
+
+    def to_dict(self) -> Columns:
+        """A row for each alpha: `alphas`, `Intercept`, and the coefficient of each column under its name."""
+        coefs = self.coefs if isinstance(self.coefs, np.ndarray) else self.coefs.toarray()
+        return with_named({"alphas": self.alphas, "Intercept": self.intercepts}, self.names, coefs.T)
 
 
 class Path(Solutions):

@@ -4,17 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from riata import _native
 from riata._arrays import Floats, as_array, flat, floats
+from riata._arviz import to_arviz
 from riata._fit import new_rows
 from riata._inference import Intervals
 from riata._options import PerRow, per_row, whole_number
-from riata._priors import Noise, Prior, SlopePriors, priors
-from riata._result import Attribute, Result, Savable, Tabular
+from riata._priors import Noise, Prior, PriorsInUse, SlopePriors, priors
+from riata._result import Attribute, Columns, Savable, Tabular, with_named
+from riata._tables import NewRows
+
+if TYPE_CHECKING:
+    from arviz import InferenceData
 
 Method: TypeAlias = Literal["auto", "exact", "laplace", "gibbs", "nuts"]
 
@@ -61,31 +67,40 @@ class Diagnostics(Tabular):
     divergences = Attribute[int]("How many draws of NUTS ended a trajectory that diverged.")
 
 
-class Loo(Result):
+class Loo(Tabular):
     """How well each observation is predicted from all the others."""
+
+    _index = ()
 
     elpd = Attribute[float]("The sum of the log predictive densities. Larger is better.")
     se = Attribute[float]("Its standard error.")
     pointwise = Attribute[Floats]("The log predictive density of each row as given; NaN in rows left out.")
     pareto_k = Attribute[Floats | None]("Each row's estimate is unreliable if this is over 0.7. None if it is exact.")
 
+    def to_dict(self) -> Columns:
+        """A row for each of the data's, with its `pointwise` and any `pareto_k`."""
+        return {"pointwise": self.pointwise} | ({} if self.pareto_k is None else {"pareto_k": self.pareto_k})
 
-class Posterior(Savable):
+
+class Posterior(Tabular, Savable):
     """What is believed after seeing the data, in the data's own units. It shares its model's data.
 
     A sampled posterior answers from its draws. Others use formulas or quadrature, and have no Monte Carlo error.
     One that was saved or pickled holds none of the rows, and so has no `loo` or `update`.
     """
 
+    _index = ("chain", "draw")
+
     method = Attribute[str]('What ran: `"exact"`, `"laplace"`, `"gibbs"`, `"nuts"` or `"independence"`.')
     names = Attribute[tuple[str, ...]]("The columns.")
     coef = Attribute[Floats]("Each slope's mean, or NaN if it has none. For a Laplace approximation, the mode.")
     intercept = Attribute[float]("The same for the intercept; zero if the model has none.")
+    has_intercept = Attribute[bool]("Whether it has one.")
     sigma = Attribute[float | None]("A Gaussian model's noise, or its mean.")
     dispersion = Attribute[float | None]("The same for a gamma's dispersion, or a negative binomial's `1 / theta`.")
     cov = Attribute[Floats]("The coefficients' covariance matrix, with the intercept first if there is one.")
     observations = Attribute[float]("The number of rows used, with their repeats.")
-    priors = Attribute[Mapping[str, Any]]("The priors in use, with their defaults.")
+    priors = Attribute[PriorsInUse]("The priors in use, with their defaults.")
     log_evidence = Attribute[float | None]("The responses' log density beforehand; None if sampled or a prior is flat.")
     missing_moments = Attribute[str | None]("Which moments do not exist, or are not known to, and why.")
     diagnostics = Attribute(
@@ -102,13 +117,36 @@ class Posterior(Savable):
         """Draws of `"intercept"`, `"coef"` and any `"sigma"`, `"dispersion"` or learned scale, by chain and draw."""
         return MappingProxyType(_native.posterior_draws(self._answer))
 
+    def _unknown_draws(self) -> dict[str, Floats]:
+        """`draws`, less the constants: an intercept that the model lacks, and a known `sigma` or `dispersion`."""
+        rows, first = self.table().names, int(self.has_intercept)
+        return {name: self.draws[name] for name in (*["intercept"] * first, "coef", *rows[first + len(self.names) :])}
+
+    def to_dict(self) -> Columns:
+        """A row for each draw: its `chain` and `draw`, and each parameter under its name in `table()`."""
+        drawn = self._unknown_draws()
+        chain, draw = np.indices(drawn["coef"].shape[:2], dtype=np.intp).reshape(2, -1)
+        values = [column for part in drawn.values() for column in part.reshape(len(chain), -1).T]
+        return with_named({"chain": chain, "draw": draw}, self.table().names, values)
+
+    def to_arviz(self, *, log_likelihood: bool = False) -> "InferenceData":
+        """The draws for ArviZ: an `InferenceData` or, from ArviZ 1.0 on, an `xarray.DataTree`.
+
+        `coef` has the dimension `column`, labelled by `names`. A run of NUTS adds its `sample_stats`.
+
+        Args:
+            log_likelihood: Whether to add each observation's log likelihood at each draw, which `arviz.loo` needs,
+                and the observed responses. That is a number for every pair of draw and observation.
+        """
+        return to_arviz(self, log_likelihood)
+
     def table(self, level: float = 0.95) -> PosteriorTable:
         """Each parameter's mean, standard deviation, median and central interval."""
         return PosteriorTable(_native.posterior_table(self._answer, level))
 
     def predict(
         self,
-        new: Any,
+        new: NewRows,
         *,
         offset: PerRow = None,
         scale: Literal["response", "link"] = "response",
@@ -119,7 +157,7 @@ class Posterior(Savable):
 
     def predictive(
         self,
-        new: Any,
+        new: NewRows,
         level: float = 0.95,
         *,
         weights: PerRow = None,
@@ -135,7 +173,7 @@ class Posterior(Savable):
 
     def simulate(
         self,
-        new: Any,
+        new: NewRows,
         *,
         seed: int = 0,
         weights: PerRow = None,
@@ -152,7 +190,7 @@ class Posterior(Savable):
 
     def update(
         self,
-        new: Any,
+        new: NewRows,
         y: ArrayLike | None = None,
         *,
         weights: PerRow = None,

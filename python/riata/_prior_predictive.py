@@ -1,15 +1,12 @@
 """What the priors alone claim."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from riata import _native
 from riata._arrays import Floats
 from riata._options import whole_number
-from riata._priors import Noise, Prior, SlopePriors, priors
+from riata._priors import Noise, Prior, PriorsInUse, SlopePriors, priors
 from riata._result import Attribute, Tabular
 
 
@@ -31,7 +28,7 @@ class PriorPredictive(Tabular):
     mean_range = Attribute[Floats]("The lower end, median and upper end of the mean response, over rows and draws.")
     response_range = Attribute[Floats]("The same for the simulated responses.")
     observed_range = Attribute[Floats]("The same for the observed responses.")
-    priors = Attribute[Mapping[str, Any]]("The priors in use, as text, with their defaults.")
+    priors = Attribute[PriorsInUse]("The priors in use, as text, with their defaults.")
 
 
 class PriorPredictiveVerb:

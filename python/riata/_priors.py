@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,26 @@ from riata._options import numbers
 _Named: TypeAlias = tuple[str, list[Floats]]
 _Call: TypeAlias = tuple[_Named, _Named | None, list[tuple[str, float]], str | None, bool]
 _Priors: TypeAlias = tuple[list[tuple[str | None, _Call]], _Call | None, _Call | None, _Call | None]
+
+
+class LearnedScale(TypedDict):
+    """Columns that share a scale which is learned from the data, and its prior."""
+
+    names: tuple[str, ...]
+    prior: str
+
+
+class PriorsInUse(TypedDict):
+    """The priors behind a result, as text. The mapping is read-only."""
+
+    per_sd: tuple[str, ...]
+    per_unit: tuple[str, ...]
+    joint: tuple[tuple[str, ...], ...]
+    learned: tuple[LearnedScale, ...]
+    intercept: str | None
+    intercept_at_zero: bool
+    sigma: str | None
+    dispersion: str | None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,26 @@
 """What all results share."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, overload
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import fields
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, TypeAlias, TypeVar, cast, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
+from riata._display import as_html
 from riata._native import SUMMARY_ROWS, Answer, from_bytes, save, to_bytes
 from riata._options import whole_number
 
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    from _typeshed import DataclassInstance
+
 T = TypeVar("T")
+Columns: TypeAlias = dict[str, NDArray[np.float64 | np.intp | np.bool_] | tuple[str, ...]]
 
 
 class Attribute(Generic[T]):
@@ -33,7 +46,7 @@ class Attribute(Generic[T]):
 
 def records(kind: Callable[..., T]) -> Callable[[Iterable[Mapping[str, Any]]], tuple[T, ...]]:
     """Converts a list of the engine's maps to a tuple of dataclasses."""
-    return lambda items: tuple(kind(**fields) for fields in items)
+    return lambda items: tuple(kind(**item) for item in items)
 
 
 class Result:
@@ -61,6 +74,9 @@ class Result:
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        return as_html(self._answer.summary_in_cells(SUMMARY_ROWS))
 
     def __reduce__(self) -> tuple[Callable[..., "Result"], tuple[object, ...]]:
         return _unpickle, (type(self), *to_bytes(self._answer))
@@ -94,10 +110,45 @@ class Savable(Result):
 
 
 class Tabular(Result):
-    """A result whose main attributes are columns of equal length."""
+    """A result that is a table."""
 
     _columns: ClassVar[tuple[str, ...]]
+    _index: ClassVar[tuple[str, ...]] = ("names",)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The columns by name, from which pandas and Polars make a frame."""
+    def to_dict(self) -> Columns:
+        """The table's columns, by name."""
         return {name: getattr(self, name) for name in self._columns}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The table as a pandas frame. The columns that label its rows, such as `names`, are the index."""
+        frame = cast("pandas.DataFrame", optional("pandas").DataFrame(self._listed()))
+        return frame.set_index(list(self._index)) if self._index else frame
+
+    def to_polars(self) -> "polars.DataFrame":
+        """The table as a Polars frame."""
+        return cast("polars.DataFrame", optional("polars").DataFrame(self._listed()))
+
+    def _listed(self) -> dict[str, object]:
+        return {name: list(cells) if isinstance(cells, tuple) else cells for name, cells in self.to_dict().items()}
+
+
+def of_records(kind: "type[DataclassInstance]", items: "Collection[DataclassInstance]") -> Columns:
+    """A column for each numeric field."""
+    return {field.name: np.array([getattr(item, field.name) for item in items]) for field in fields(kind)}
+
+
+def with_named(columns: Columns, names: Iterable[str], values: Iterable[NDArray[np.float64]]) -> Columns:
+    """Adds a column for each of a user's names, in backticks if that name is taken."""
+    for name, cells in zip(names, values, strict=True):
+        while name in columns:
+            name = f"`{name}`"
+        columns[name] = cells
+    return columns
+
+
+def optional(package: str) -> ModuleType:
+    """A package that riata can do without, and imports only when a result is asked for in its form."""
+    try:
+        return import_module(package)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"this needs {package}; run `pip install {package}`", name=package) from error

@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from riata import _native
 from riata._arrays import Floats, Indices
 from riata._options import ByColumn, numbers, per_column, whole_number
-from riata._result import Attribute, Result
+from riata._result import Attribute, Columns, Tabular
 
 if TYPE_CHECKING:
-    import numpy as np
     from scipy.sparse import csr_array
 
 
-class Stability(Result):
+class Stability(Tabular):
     """How often each column is selected."""
 
     l1_ratio = Attribute[float]("The lasso's share of the penalty.")
@@ -30,6 +30,11 @@ class Stability(Result):
     )
     mean_selected = Attribute[float]("How many penalised columns a half-sample selects at some alpha, on average.")
     false_selection_bound = Attribute[float | None]("Bounds the expected number of noise columns in `selected`.")
+
+    def to_dict(self) -> Columns:
+        """A row for each column, with its `frequencies` and whether it is `selected`."""
+        is_selected = np.isin(np.arange(len(self.names)), self.selected_indices)
+        return {"names": self.names, "frequencies": self.frequencies, "selected": is_selected}
 
 
 class StabilityVerb:

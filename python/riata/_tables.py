@@ -3,16 +3,34 @@
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from riata._arrays import as_array, flat, floats, is_instance
+from riata._arrays import Matrix, as_array, flat, floats, is_instance
 from riata._native import Column, DataError, ModelOptions, ReadOptions, Table
+
+
+class ArrowStream(Protocol):
+    """A pandas, Polars or Arrow table, or anything else that exports an Arrow stream."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class NamedColumns(Protocol):
+    """A dict of columns, or a pandas frame."""
+
+    def items(self) -> Iterable[tuple[Hashable, object]]: ...
+
+
+Data: TypeAlias = Table | ArrowStream | NamedColumns | str | os.PathLike[str]
+"""A table, or the path of a file that holds one."""
+NewRows: TypeAlias = "Data | Matrix"
+Response: TypeAlias = ArrayLike | Sequence[object]
 
 
 def read_table(

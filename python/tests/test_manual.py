@@ -11,32 +11,25 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [
-    "python",
-    "command-line",
-    "least-squares",
-    "collinearity",
-    "glm",
-    "separation",
-    "gibbs",
-    "lars-and-stability",
-    "priors",
-    "posteriors",
-    "sampling",
-    "saved-models",
-]
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{page}.md" for page in PAGES)])
+def examples(page):
+    """The arguments of Python for each example: the page's Python as one script, and then its `riata` commands."""
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    script = "".join(code for language, code in blocks if language == "python")
+    lines = [line for language, code in blocks if language == "sh" for line in code.splitlines()]
+    commands = [["-m", *shlex.split(line)] for line in lines if line.startswith("riata ")]
+    return [["-c", script], *commands] if script else commands
+
+
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if examples(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("examples").mkdir()
     runpy.run_path(shutil.copy(ROOT / "examples/houses.py", "examples"), run_name="__main__")
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-    script = "".join(code for language, code in blocks if language == "python")
-    lines = [line for language, code in blocks if language == "sh" for line in code.splitlines()]
-    commands = [["-m", *shlex.split(line)] for line in lines if line.startswith("riata ")]
-    assert script or commands
-    for arguments in [["-c", script], *commands]:
+    for arguments in examples(page):
         done = subprocess.run([sys.executable, *arguments], capture_output=True, timeout=120, check=False)
         assert done.returncode == 0, (arguments, done.stderr.decode())

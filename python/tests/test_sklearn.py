@@ -66,6 +66,12 @@ def test_one_penalty(name, settings, more, y, weights):
     agree(name, settings | more, y, weights)
 
 
+@pytest.mark.parametrize("alpha", [1e-12, 1e-6, 1])
+def test_a_faint_ridge_on_wide_data_has_the_least_norm(alpha):
+    wide = np.random.default_rng(1).normal(size=(83, 120)) * 1000
+    assert_allclose(ours.Ridge(alpha).fit(wide, Y).coef_, linear_model.Ridge(alpha).fit(wide, Y).coef_, atol=1e-12)
+
+
 def test_a_ridge_penalty_for_each_target():
     agree("Ridge", {"alpha": np.array([1.0, 500.0])}, TWO)
     with pytest.raises(ValueError, match="3 values for 2 targets"):

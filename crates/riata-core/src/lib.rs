@@ -54,7 +54,7 @@ pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
 pub use polya_gamma::polya_gamma;
 pub use posterior::{
-    Comparison, Diagnostics, Draws, Evidence, EvidenceSettings, ImportanceCheck, Loo, Method, Posterior,
+    Comparison, Diagnostics, Draws, Evidence, EvidenceSettings, ImportanceCheck, LogLikelihood, Loo, Method, Posterior,
     PosteriorSettings, PosteriorTable, Shrinkage, compare,
 };
 pub use prior::{
@@ -62,6 +62,6 @@ pub use prior::{
     PriorsInUse, ScalePrior, Shape,
 };
 pub use prior::{Group, Horseshoe, Hyperprior};
-pub use sampling::Mixing;
+pub use sampling::{Mixing, Transition};
 pub use select::{Conventions, Curve, Cv, CvSettings, Folds, Loss, Spacing, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

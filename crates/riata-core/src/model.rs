@@ -83,6 +83,10 @@ impl Model {
         Self { data: self.data.clone(), observer: None }
     }
 
+    pub(crate) fn data(&self) -> &Data {
+        &self.data
+    }
+
     /// The columns.
     pub fn design(&self) -> &Design {
         &self.data.design

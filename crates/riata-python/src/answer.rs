@@ -48,6 +48,10 @@ impl Answer {
         interruptible(py, || self.0.summary(rows))
     }
 
+    fn summary_in_cells(&self, py: Python<'_>, rows: usize) -> PyResult<String> {
+        text(py, || self.0.summary_in_cells(rows))
+    }
+
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
         interruptible(py, || self.0.to_json())
     }

@@ -48,7 +48,7 @@ pub use riata_core::{
     LarsSettings as LarsOptions, Link, Loss, Names, Observer, Order, PruneSettings as PruneOptions, Result, Robust,
     Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, set_threads,
 };
-pub use riata_core::{Conventions, Reduced, Spacing};
+pub use riata_core::{Conventions, LogLikelihood, Reduced, Spacing, Transition};
 pub use riata_core::{
     Distribution, EquivalentPenalty, Group, Horseshoe, Hyperprior, Marginal, ModeFigures, Per, Prior,
     PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,

@@ -1,7 +1,7 @@
 """From the arguments of scikit-learn's `fit` to the engine's models, and from its fits to scikit-learn's attributes."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -62,7 +62,7 @@ class Data:
 
     def models(self, targets: Sequence[ArrayLike] | None = None, family: str = "gaussian") -> list[Model]:
         """A model for each target, by default each column of `y`. None may outlive `fit`: nothing guards `X`."""
-        columns = design(self.X, "`X`", is_guarded=False)
+        columns = lent(self.X)
         return [
             Model.from_arrays(
                 columns, y, intercept=self.has_intercept, family=family, weights=self.weights, standardize=False
@@ -92,6 +92,11 @@ class Data:
         if counted.all() or not counted.any():
             raise DataError(f"the rows that have weight hold only one class; {name} needs samples of 2 classes")
         return classes, events.astype(np.float64)
+
+
+def lent(X: Matrix) -> Matrix:
+    """`X` as the engine holds it, for models that do not outlive `fit`."""
+    return cast("Matrix", design(X, "`X`", is_guarded=False))
 
 
 def checked_weights(sample_weight: ArrayLike | None, X: Matrix) -> Floats | None:

@@ -10,10 +10,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from riata._arrays import Floats, Matrix, design
+from riata._arrays import Floats, Matrix
 from riata._model import Model
 from riata._native import ModelError
-from riata.sklearn._base import ACCEPTED, Estimator, checked_weights, feature_names
+from riata.sklearn._base import ACCEPTED, Estimator, checked_weights, feature_names, lent
 
 
 class VIFSelector(SelectorMixin, Estimator):
@@ -42,7 +42,7 @@ class VIFSelector(SelectorMixin, Estimator):
         checked = validate_data(self, X, **ACCEPTED)
         rows, columns = checked.shape
         names = feature_names(self) or [f"x{column}" for column in range(columns)]
-        matrix, weights = design(checked, "`X`", is_guarded=False), checked_weights(sample_weight, checked)
+        matrix, weights = lent(checked), checked_weights(sample_weight, checked)
         model = Model.from_arrays(matrix, np.zeros(rows), names=names, weights=weights)
         pruned = model.prune(self.threshold, self._kept_names(names))
         self.support_ = np.isin(np.arange(columns), pruned.kept_indices)

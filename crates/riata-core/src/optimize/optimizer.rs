@@ -13,6 +13,8 @@ use crate::{Error, LarsMethod, Result, linalg};
 
 /// Fewer ridge alphas than this are quicker by one factorisation each than by an eigendecomposition.
 const LEAST_FOR_SPECTRUM: usize = 12;
+/// A ridge under this share of a column's variance is faint.
+const FAINT: f64 = 1e-6;
 /// The largest matrix that is decomposed.
 const LARGEST_SPECTRUM: usize = 6000;
 
@@ -161,10 +163,17 @@ impl<'a> Optimizer<'a> {
         }
     }
 
+    /// Whether a ridge is so weak that, on wide data, any fit through the rows would pass the certificate. Only the
+    /// spectrum then finds the one of least norm.
+    fn is_faint(&self, alpha: f64) -> bool {
+        let Route::Screened(path, ..) = &self.route else { return false };
+        path.penalty().movable().any(|(_, ridge)| alpha * ridge < FAINT)
+    }
+
     /// By the ridge spectrum, or else each alpha from the solution before it.
     fn solve_in_turn(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
         if l1_ratio == 0.0 && !alphas.contains(&0.0) {
-            if alphas.len() >= LEAST_FOR_SPECTRUM {
+            if alphas.len() >= LEAST_FOR_SPECTRUM || alphas.last().is_some_and(|&least| self.is_faint(least)) {
                 self.decompose()?;
             }
             let closed = match &self.route {

@@ -6,7 +6,7 @@ use rand_distr::StandardNormal;
 
 use super::sampled::Kept;
 use super::{Form, Found, Posterior};
-use crate::sampling::{Chain, Random, Run};
+use crate::sampling::{Chain, Random, Run, Transition};
 use crate::threads::{Watch, pieces};
 use crate::{Family, Result, kernels, linalg, threads};
 
@@ -116,6 +116,11 @@ impl Posterior {
     pub fn draws(&self) -> Result<Draws> {
         let (run, learned) = (self.run, self.diagnostics().map(|diagnostics| diagnostics.names.clone()));
         self.with_draws(0, move |kept, _| Ok(kept.draws(&run, &learned.unwrap_or_default())))
+    }
+
+    /// How NUTS reached each draw, chain after chain. Other methods have none, and nor has a posterior that was loaded.
+    pub fn transitions(&self) -> Vec<Transition> {
+        if let Form::Sampled(sampled) = &self.form { sampled.kept.transitions() } else { Vec::new() }
     }
 
     /// Answers a question of the draws that takes about `work` multiply-adds.

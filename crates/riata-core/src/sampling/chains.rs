@@ -57,6 +57,17 @@ impl Run {
     }
 }
 
+/// How NUTS reached a draw.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transition {
+    /// Whether the trajectory diverged.
+    pub diverging: bool,
+    /// The length of a leapfrog step, in the sampler's whitened coordinates.
+    pub step_size: f64,
+    /// How many were taken.
+    pub steps: u64,
+}
+
 /// One chain's kept draws, in the solvers' units.
 #[derive(Clone)]
 pub(crate) struct Chain {
@@ -65,13 +76,15 @@ pub(crate) struct Chain {
     width: usize,
     /// How many of the kept draws ended a divergent trajectory.
     pub divergences: usize,
+    /// One for each kept draw of NUTS.
+    pub transitions: Vec<Transition>,
 }
 
 impl Chain {
     /// Room for the run's draws of `columns` coefficients and `extras` further scalars.
     pub fn new(run: &Run, columns: usize, extras: usize) -> Self {
         let width = columns + 2 + extras;
-        Self { values: Vec::with_capacity(run.draws * width), width, divergences: 0 }
+        Self { values: Vec::with_capacity(run.draws * width), width, divergences: 0, transitions: Vec::new() }
     }
 
     /// Keeps a draw. `coef` is for the columns of `data.scaling` and `intercept` at its centres, or zero if there is

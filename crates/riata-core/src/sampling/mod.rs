@@ -14,6 +14,7 @@ mod rows;
 mod target;
 mod whitening;
 
+pub use chains::Transition;
 pub(crate) use chains::{Chain, Chains, MOST_VALUES, Random, Run};
 pub use diagnostics::Mixing;
 pub(crate) use diagnostics::{Examiner, LEAST_EFFECTIVE, MOST_RHAT, mean_and_sd, normal_quantile, quantiles};

@@ -51,6 +51,8 @@ pub(super) fn sample_in(target: &Target<'_>, whitening: &Whitening, run: &Run, w
                 whitening.place(&z, &mut position);
                 target.keep(&position, &mut chain, &mut space);
                 chain.divergences += usize::from(progress.diverging);
+                let (diverging, step_size, steps) = (progress.diverging, progress.step_size, progress.num_steps);
+                chain.transitions.push(super::Transition { diverging, step_size, steps });
             }
             watch.advance(1)?;
         }

@@ -1,5 +1,6 @@
 //! The questions to a model. Each file turns one's keywords into a call.
 
+mod arviz;
 mod collinearity;
 mod cv;
 mod fit;
@@ -16,6 +17,7 @@ use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     [
+        arviz::register,
         collinearity::register,
         cv::register,
         fit::register,

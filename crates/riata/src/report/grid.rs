@@ -1,8 +1,25 @@
 //! Text in aligned columns.
 
+use std::cell::Cell;
 use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
+
+thread_local! {
+    static IN_CELLS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The text that `write` makes, but with a tab and an `l` or `r` before each cell of its grids in place of padding.
+pub(super) fn in_cells(write: impl FnOnce() -> String) -> String {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IN_CELLS.set(self.0);
+        }
+    }
+    let _restore = Restore(IN_CELLS.replace(true));
+    write()
+}
 
 /// A table of printable cells.
 pub(crate) struct Grid {
@@ -30,6 +47,9 @@ impl fmt::Display for Grid {
             if side == 'l' { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
         };
         let line = |row: &Vec<String>| {
+            if IN_CELLS.get() {
+                return row.iter().zip(self.alignment.chars()).map(|(cell, side)| format!("\t{side}{cell}")).collect();
+            }
             let cells: Vec<String> = row.iter().zip(&widths).zip(self.alignment.chars()).map(pad).collect();
             cells.join("  ").trim_end().to_owned()
         };

@@ -42,6 +42,12 @@ pub trait Answer: Any + Send + Sync {
     /// Text for a terminal, whose longest table has at most about `rows` rows; see [`SUMMARY_ROWS`].
     fn summary(&self, rows: usize) -> String;
 
+    /// The summary for a front end that lays out tables itself. Each cell follows a tab and the side that it is aligned
+    /// to, `l` or `r`; no other text has a tab.
+    fn summary_in_cells(&self, rows: usize) -> String {
+        grid::in_cells(|| self.summary(rows))
+    }
+
     /// What a user must hear of before relying on the result. The summary says it too.
     fn warnings(&self) -> Vec<Warning> {
         Vec::new()

@@ -122,6 +122,7 @@ impl Answer for Fit {
             ("names", Field::Names(&self.names)),
             ("coef", Field::Numbers(&self.coef)),
             ("intercept", Field::Number(self.intercept)),
+            ("has_intercept", Field::Flag(self.has_intercept)),
             ("deviance", Field::Number(self.deviance)),
             ("null_deviance", Field::Number(self.null_deviance)),
             ("optimality", Field::Number(self.optimality)),

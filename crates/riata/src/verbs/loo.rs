@@ -20,6 +20,18 @@ pub struct Loo {
 }
 
 impl Posterior {
+    /// Each observation's log likelihood at each draw. Its rows are those of the table as given.
+    pub fn log_likelihood(&self) -> Result<riata_core::LogLikelihood> {
+        let mut pointwise = self.core.log_likelihood()?;
+        if let Some(frame) = self.model_for("log_likelihood")?.frame() {
+            let (kept, given) = (Vec::from_iter(frame.table_rows()), frame.table().rows());
+            for row in &mut pointwise.rows {
+                *row = kept.get(*row).copied().unwrap_or_else(|| *row - kept.len() + given);
+            }
+        }
+        Ok(pointwise)
+    }
+
     /// Leave-one-out cross-validation without refitting, with the priors held as they are: by formula for an exact
     /// posterior, and by Pareto-smoothed importance sampling for a sampled one.
     pub fn loo(&self) -> Result<Loo> {

@@ -226,6 +226,7 @@ impl Answer for Posterior {
             ("names", Field::Names(&self.names)),
             ("coef", Field::Numbers(&self.coef)),
             ("intercept", Field::Number(self.intercept)),
+            ("has_intercept", Field::Flag(self.has_intercept)),
             ("sigma", Field::optional(self.sigma)),
             ("dispersion", Field::optional(self.dispersion)),
             ("log_evidence", Field::optional(self.log_evidence)),

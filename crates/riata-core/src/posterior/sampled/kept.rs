@@ -5,7 +5,7 @@ use faer::Mat;
 use crate::design::{Matrix, Rows};
 use crate::posterior::Draws;
 use crate::posterior::root::Units;
-use crate::sampling::{Chain, Run};
+use crate::sampling::{Chain, Run, Transition};
 use crate::threads::{self, Watch, pieces};
 use crate::{Family, Result, kernels, linalg};
 
@@ -28,6 +28,10 @@ impl Kept {
 
     pub fn count(&self) -> usize {
         self.scales.len()
+    }
+
+    pub fn transitions(&self) -> Vec<Transition> {
+        self.chains.iter().flat_map(|chain| &chain.transitions).copied().collect()
     }
 
     fn each(&self) -> impl Iterator<Item = &[f64]> {

@@ -1,0 +1,50 @@
+"""Posteriors as ArviZ holds them."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riata import _native
+from riata._result import optional
+
+if TYPE_CHECKING:
+    from arviz import InferenceData
+
+    from riata._posterior import Posterior
+
+
+def to_arviz(posterior: "Posterior", log_likelihood: bool) -> "InferenceData":
+    """An `InferenceData` or, from ArviZ 1.0 on, the `xarray.DataTree` that replaces it."""
+    arviz, xarray = optional("arviz"), optional("xarray")
+
+    chains, draws = posterior.draws["intercept"].shape
+    by_draw = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    about = {
+        "inference_library": "riata",
+        "inference_library_version": _native.__version__,
+        "method": posterior.method,
+        "family": posterior.family,
+        "link": posterior.link,
+    }
+
+    def drawn(values: NDArray[Any], *axes: str) -> tuple[tuple[str, ...], NDArray[Any]]:
+        return ("chain", "draw", *axes), values.reshape(chains, draws, *values.shape[2:])
+
+    parameters = {
+        name: drawn(values, *["column"] * (name == "coef")) for name, values in posterior._unknown_draws().items()
+    }
+    groups = {"posterior": xarray.Dataset(parameters, by_draw | {"column": list(posterior.names)}, about)}
+    if statistics := _native.posterior_transitions(posterior._answer):
+        groups["sample_stats"] = xarray.Dataset(
+            {name: drawn(values) for name, values in statistics.items()}, by_draw, about
+        )
+    if log_likelihood:
+        rows, responses, values = _native.posterior_log_likelihood(posterior._answer)
+        by_row = {"observation": np.arange(len(rows)), "row": ("observation", rows)}
+        values = values.reshape(len(rows), chains, draws).transpose(1, 2, 0)
+        groups["log_likelihood"] = xarray.Dataset({"y": drawn(values, "observation")}, by_draw | by_row, about)
+        groups["observed_data"] = xarray.Dataset({"y": ("observation", responses)}, by_row, about)
+
+    is_old = arviz.__version__.startswith("0.")
+    return cast("InferenceData", arviz.InferenceData(**groups) if is_old else xarray.DataTree.from_dict(groups))
