@@ -49,7 +49,7 @@ impl Answer {
     }
 
     fn summary_in_cells(&self, py: Python<'_>, rows: usize) -> PyResult<String> {
-        text(py, || self.0.summary_in_cells(rows))
+        interruptible(py, || self.0.summary_in_cells(rows))
     }
 
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
