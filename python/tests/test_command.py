@@ -5,9 +5,11 @@ import io
 import json
 import os
 import re
+import select
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -154,20 +156,28 @@ def test_inputs_are_never_overwritten():
     assert [Path(name).read_bytes() for name in ("homes.csv", "m")] == before
 
 
+@contextmanager
 def on_terminal(line, stream):
-    """What a terminal gets, if it is the command's `stream`."""
+    """The running command, and a function that reads its `stream`, a terminal, up to a pattern or else to the end."""
     reader, writer = os.openpty()
-    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: writer}
-    with subprocess.Popen([*RIATA, *line.split(" ")], env=os.environ | {"TERM": "xterm"}, **streams):
-        os.close(writer)
+
+    def read(until="$^."):
         shown = b""
-        try:
-            while more := os.read(reader, 1 << 16):
+        with suppress(OSError):  # Linux's way to say that the command has closed it.
+            while not re.search(until.encode(), shown) and select.select([reader], [], [], 60)[0]:
+                if not (more := os.read(reader, 1 << 16)):
+                    break
                 shown += more
-        except OSError:  # Linux's way to say that the command has closed it.
-            pass
-    os.close(reader)
-    return shown.decode()
+        return shown.decode()
+
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: writer}
+    with subprocess.Popen([*RIATA, *line.split(" ")], env=os.environ | {"TERM": "xterm"}, **streams) as child:
+        os.close(writer)
+        try:
+            yield child, read
+        finally:
+            child.kill()
+            os.close(reader)
 
 
 @on_unix
@@ -183,16 +193,29 @@ def test_names_and_levels_cannot_steer_a_terminal(homes):
     for line in [*lines, "predict m homes.csv", "predict m odd.csv --keep-all --json"]:
         done = run(line)
         assert done.returncode in (0, 2) and not set(steering) & set(done.stdout + done.stderr), line
-    shown = on_terminal("predict m odd.csv --keep-all", "stdout")
+    with on_terminal("predict m odd.csv --keep-all", "stdout") as (_, read):
+        shown = read()
     assert r"Ely\u{1b}" in shown and not set(steering) & set(shown)
 
 
 @on_unix
-def test_a_bar_appears_on_a_terminal_alone_and_is_rubbed_out():
-    long = "posterior homes.csv garden~. --family binomial --method gibbs --draws 150000"
-    shown = on_terminal(long, "stderr")
-    assert re.search(r"posterior \[#+ *\] +\d+%", shown) and shown.endswith("\x1b[2K") and "\n" not in shown
-    assert on_terminal(f"{long} --no-progress", "stderr") == run(long).stderr == ""
+def test_a_bar_shows_how_far_long_work_has_come():
+    line = "posterior homes.csv garden~. --family binomial --method gibbs --draws 1000000"
+    with on_terminal(line, "stderr") as (_, read):
+        bar = r"posterior \[[# ]+\] +\d+%"
+        assert re.search(bar, read(bar))
+
+
+@on_unix
+def test_a_bar_is_rubbed_out_and_can_be_declined():
+    # The command waits for its input, as it would while reading a large file.
+    rows, quiet = Path("homes.csv").read_bytes(), "cv - price~. --no-progress"
+    with on_terminal(quiet, "stderr") as (declined, read_declined), on_terminal("cv - price~.", "stderr") as started:
+        child, read = started
+        assert "1s" in read("cv . 1s")
+        child.communicate(rows), declined.communicate(rows)
+        rest = read()
+        assert rest.endswith("\x1b[2K") and "\n" not in rest and read_declined() == ""
 
 
 @on_unix
