@@ -132,6 +132,23 @@ def test_a_fit_of_arrays_finds_its_columns_by_name_and_no_rows_give_a_header():
     assert json.loads(printed("predict m - --json", input="b,a\n")) == {"predictions": []}
 
 
+def test_rows_of_empty_cells_keep_their_places():
+    Model("y ~ x", {"y": [0, 1], "x": [0, 1]}).fit().save("m")
+    for text in ["id,x\n,\na,2\n\n,\nb,3\n", "x\n\n2\n\n3\n"]:
+        assert list(frame_of("predict m -", input=text).prediction) == pytest.approx(
+            [np.nan, 2, np.nan, 3], nan_ok=True
+        )
+
+
+def test_ids_and_dates_of_parquet_are_kept_exactly():
+    Model("y ~ x", {"y": [0, 1], "x": [0, 1]}).fit().save("m")
+    time = pd.Timestamp("2020-01-02 03:04:05")
+    zoned = time.tz_localize("UTC")
+    pd.DataFrame({"id": [2**62 + 1], "day": time.date(), "time": time, "zoned": zoned, "x": None}).to_parquet("new")
+    row = printed("predict m new --keep-all").splitlines()[1]
+    assert row == f"{2**62 + 1},2020-01-02,2020-01-02 03:04:05,2020-01-02 03:04:05 UTC,,NA"
+
+
 def test_no_cell_is_a_formula_and_numbers_stay_numbers():
     Model("y ~ x", {"y": [0, -1], "x": [0, 1]}).fit().save("m")
     risky, plain = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "-", "\uff1d1"], ["-1.5", "+2", "-1e-3", "007", 'a,"b"\nc=']

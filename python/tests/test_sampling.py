@@ -235,8 +235,9 @@ def test_ctrl_c_stops_the_chains():
 
 @on_unix
 @pytest.mark.parametrize(("progress", "opener"), [(True, "openpty"), (False, "openpty"), (True, "pipe")])
-def test_a_bar_is_drawn_only_on_a_terminal(progress, opener):
+def test_a_bar_is_drawn_only_on_a_terminal(progress, opener, monkeypatch):
     reader, writer = getattr(os, opener)()
+    monkeypatch.setenv("TERM", "xterm")
     subprocess.run([sys.executable, "-c", LONG_RUN.format(progress)], stderr=writer, timeout=60, check=True)
     os.write(writer, b".")
     shown = os.read(reader, 1 << 16)

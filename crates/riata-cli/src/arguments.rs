@@ -47,8 +47,12 @@ impl TableArguments {
     }
 
     pub fn open(self) -> Result<TableFile> {
+        self.open_keeping(false)
+    }
+
+    pub fn open_keeping(self, empty_rows: bool) -> Result<TableFile> {
         let Self { file, format, sheet, delimiter, decimal, encoding, missing } = self;
-        let options = ReadOptions { format, sheet, delimiter, decimal, encoding, missing };
+        let options = ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows };
         match file.to_str() {
             Some("-") => TableFile::from_reader(std::io::stdin(), &options),
             _ => TableFile::open(&file, &options),

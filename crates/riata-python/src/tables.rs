@@ -72,7 +72,7 @@ impl ReadOptions {
     ) -> PyResult<Self> {
         let format = format.map(str::parse).transpose().map_err(exception)?;
         let decimal = decimal.map(str::parse).transpose().map_err(exception)?;
-        Ok(Self(table::ReadOptions { format, sheet, delimiter, decimal, encoding, missing }))
+        Ok(Self(table::ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows: false }))
     }
 }
 

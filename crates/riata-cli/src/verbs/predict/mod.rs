@@ -39,7 +39,7 @@ pub struct Arguments {
     /// The rows' offset [default: the column that the model took it from]
     #[arg(long, value_name = "COLUMN")]
     offset: Option<String>,
-    /// Add the columns sd, lower and upper
+    /// Add sd, lower and upper, of a new observation (predictive) or of the mean (confidence)
     #[arg(long, value_name = "KIND")]
     interval: Option<Interval>,
     /// The probability of each interval
@@ -66,9 +66,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Interval {
-    /// Of a new observation, from least squares or a posterior
     Predictive,
-    /// Of the mean, from an unpenalised fit
     Confidence,
 }
 
@@ -100,7 +98,7 @@ impl Arguments {
         }
         let options = PredictOptions { offset: offset.map(PerRow::Column), scale, unseen };
         let question = Question { model: riata::load(model)?, options, interval, level, weights }.checked()?;
-        let file = table.open()?;
+        let file = table.open_keeping(true)?;
         let kept = if keep_all { file.names().to_vec() } else { keep };
         // The features of an svmlight file are not columns that can be picked.
         let wanted = if file.format() == Format::Svmlight { Wanted::default() } else { question.wanted(&kept)? };

@@ -40,7 +40,7 @@ struct Slot<'a> {
 
 pub(super) struct Body {
     pub layout: Layout,
-    options: ReadOptions,
+    pub options: ReadOptions,
     /// `None` where the numbers must show it.
     decimal: Option<DecimalMark>,
     /// Whether a number, such as -999, stands for a missing value.

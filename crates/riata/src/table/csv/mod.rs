@@ -103,7 +103,11 @@ impl Text {
         // The decoder has put this character for whatever it could not read.
         match Some(text).filter(|_| self.encoding != UTF_8).and_then(|text| text.find(char::REPLACEMENT_CHARACTER)) {
             Some(position) => Err(self.chunk.undecodable(position, self.encoding.name())),
-            None => Ok(Records::new(text, self.body.layout.delimiter, self.chunk.first_line)),
+            None => {
+                let Body { layout, options, .. } = &*self.body;
+                let records = Records::new(text, layout.delimiter, self.chunk.first_line);
+                Ok(records.keeping(options.empty_rows.then_some(layout.width)))
+            }
         }
     }
 }

@@ -19,11 +19,18 @@ pub(super) struct Records<'a> {
     rest: &'a str,
     line: usize,
     delimiter: u8,
+    /// A blank record with this many cells is kept.
+    kept_width: Option<usize>,
 }
 
 impl<'a> Records<'a> {
     pub fn new(text: &'a str, delimiter: u8, line: usize) -> Self {
-        Self { rest: text, line, delimiter }
+        Self { rest: text, line, delimiter, kept_width: None }
+    }
+
+    /// With the blank records that have at least `width` cells too.
+    pub fn keeping(self, width: Option<usize>) -> Self {
+        Self { kept_width: width, ..self }
     }
 
     /// How many bytes are left, and the line on which they start.
@@ -67,7 +74,9 @@ impl<'a> Records<'a> {
 
     fn is_blank(&self, text: &str) -> bool {
         // A lone `""` is how a file of one column writes a missing value.
-        text != "\"\"" && text.chars().all(|c| c == char::from(self.delimiter) || c == '"' || is_invisible(c))
+        text != "\"\""
+            && text.chars().all(|c| c == char::from(self.delimiter) || c == '"' || is_invisible(c))
+            && self.kept_width.is_none_or(|width| text.split(char::from(self.delimiter)).count() < width)
     }
 }
 

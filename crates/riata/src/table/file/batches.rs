@@ -2,8 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    ArrowTemporalType, Date32Type, Date64Type, Int64Type, TimestampMicrosecondType, TimestampMillisecondType,
+    TimestampNanosecondType, TimestampSecondType, UInt64Type,
+};
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::{DataType, Schema, TimeUnit};
 use riata_core::{Error, Result};
 
 use super::{Pass, Pick, Piece, Pieces, STREAM_INSTEAD, check_expansion, piece_rows, unreadable};
@@ -45,6 +50,9 @@ pub(super) fn pieces(batch: Result<RecordBatch>, picks: &[Pick], rows_before: us
         let slice = batch.slice(start, size.min(batch.num_rows() - start));
         let columns =
             slice.schema_ref().fields().iter().zip(slice.columns()).zip(picks).map(|((field, array), pick)| {
+                if let Some(column) = pick.as_text.then(|| spelled(array)).flatten() {
+                    return column;
+                }
                 let column = field_column(field, &[array.as_ref()], Memory::Immutable);
                 match column.as_numbers() {
                     Some(numbers)
@@ -58,6 +66,34 @@ pub(super) fn pieces(batch: Result<RecordBatch>, picks: &[Pick], rows_before: us
         let places = Places { rows_before: rows_before + start, ..Places::default() };
         Ok(Piece { rows: slice.num_rows(), columns: columns.collect(), places, ..Piece::default() })
     }))
+}
+
+/// As text, the kinds of column that numbers cannot hold: long integers, which are often ids, and dates.
+fn spelled(array: &dyn Array) -> Option<Column> {
+    fn times<T: ArrowTemporalType>(array: &dyn Array, row: usize) -> Option<String>
+    where
+        i64: From<T::Native>,
+    {
+        let time = array.as_primitive::<T>().value_as_datetime(row)?;
+        Some(match array.data_type() {
+            DataType::Timestamp(_, None) => time.to_string(),
+            DataType::Timestamp(..) => format!("{time} UTC"),
+            _ => time.date().to_string(),
+        })
+    }
+    let spell: fn(&dyn Array, usize) -> Option<String> = match array.data_type() {
+        DataType::Int64 => |array, row| Some(array.as_primitive::<Int64Type>().value(row).to_string()),
+        DataType::UInt64 => |array, row| Some(array.as_primitive::<UInt64Type>().value(row).to_string()),
+        DataType::Date32 => times::<Date32Type>,
+        DataType::Date64 => times::<Date64Type>,
+        DataType::Timestamp(TimeUnit::Second, _) => times::<TimestampSecondType>,
+        DataType::Timestamp(TimeUnit::Millisecond, _) => times::<TimestampMillisecondType>,
+        DataType::Timestamp(TimeUnit::Microsecond, _) => times::<TimestampMicrosecondType>,
+        DataType::Timestamp(TimeUnit::Nanosecond, _) => times::<TimestampNanosecondType>,
+        _ => return None,
+    };
+    let cells = Vec::from_iter((0..array.len()).map(|row| array.is_valid(row).then(|| spell(array, row)).flatten()));
+    Some(Column::text(cells.iter().map(Option::as_deref)))
 }
 
 /// How many rows come before each of the parts with these `counts`.
