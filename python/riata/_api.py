@@ -22,6 +22,7 @@ from riata._native import (
 )
 from riata._options import set_threads
 from riata._path import Path
+from riata._plot import Plot
 from riata._posterior import Diagnostics, ImportanceCheck, Loo, Posterior, PosteriorTable
 from riata._prior_predictive import PriorPredictive
 from riata._priors import (
@@ -41,6 +42,7 @@ from riata._priors import (
     ScalePrior,
     StudentT,
 )
+from riata._report import Report, Score
 from riata._separation import Separation
 from riata._stability import Stability
 from riata._tables import read_csv, read_table
@@ -79,6 +81,7 @@ __all__ = [
     "Normal",
     "NormalLaplace",
     "Path",
+    "Plot",
     "Posterior",
     "PosteriorTable",
     "Prior",
@@ -88,8 +91,10 @@ __all__ = [
     "Pruned",
     "RankWarning",
     "RatioTests",
+    "Report",
     "SamplingWarning",
     "ScalePrior",
+    "Score",
     "Separation",
     "SeparationWarning",
     "Shrinkage",

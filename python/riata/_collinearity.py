@@ -9,6 +9,7 @@ import numpy as np
 
 from riata import _native
 from riata._arrays import Floats, Indices
+from riata._plot import Plottable
 from riata._result import Attribute, Columns, Tabular, records
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class WithDependencies(Tabular):
     equations = Attribute[tuple[str, ...]]("The same spelled out, such as `fahrenheit = 32 + 1.8·celsius`.")
 
 
-class Vif(WithDependencies):
+class Vif(Plottable, WithDependencies):
     """How nearly the columns repeat each other."""
 
     values = Attribute[Mapping[str, float]]("Each term's VIF: generalised for a factor, infinite in a dependency.")

@@ -13,6 +13,7 @@ from riata._arrays import Floats, as_array
 from riata._fit import Fit
 from riata._native import Column, ModelError
 from riata._options import ByColumn, numbers, per_column, whole_number
+from riata._plot import Plottable
 from riata._result import Attribute, Columns, Tabular, records
 from riata._tables import column
 
@@ -33,7 +34,7 @@ class Curve:
     approximate: bool
 
 
-class Cv(Tabular):
+class Cv(Plottable, Tabular):
     """The outcome of cross-validation. It describes the winning `l1_ratio`, and keeps all in `curves`."""
 
     _index = ("l1_ratio", "alphas")
@@ -97,12 +98,16 @@ class CvVerb:
             numbers(l1_ratio, "l1_ratio"),
             None if alphas is None else numbers(alphas, "alphas"),
             given_folds(folds),
-            groups if groups is None or isinstance(groups, str) else column(groups, "`groups`"),
+            given_groups(groups),
             loss,
             whole_number(seed, "seed"),
             per_column(penalty_factor, lower, upper),
         )
         return Cv(answer)
+
+
+def given_groups(groups: str | ArrayLike | None) -> str | Column | None:
+    return groups if groups is None or isinstance(groups, str) else column(groups, "`groups`")
 
 
 def given_folds(folds: Any) -> int | str | Column | list[tuple[_Rows, _Rows]]:

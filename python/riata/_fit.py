@@ -9,13 +9,14 @@ from riata._arrays import Floats, design, is_instance
 from riata._collinearity import Inflation, WithDependencies
 from riata._inference import CoefficientTable, Intervals, as_test, as_tests
 from riata._options import ByColumn, PerRow, per_column, per_row
+from riata._plot import Plottable
 from riata._priors import PriorsInUse
 from riata._result import Attribute, Columns, Result, Savable, records
 from riata._separation import Separation
 from riata._tables import NewRows, header, is_table, table
 
 
-class Fit(WithDependencies, Savable):
+class Fit(WithDependencies, Plottable, Savable):
     """Coefficients in the data's own units. It holds no data, and can be saved or pickled.
 
     Standard errors, tests, criteria and dependencies belong to fits with no penalty and no bounds. On any other fit

@@ -17,6 +17,7 @@ from riata._options import PerRow, per_row
 from riata._path import PathVerb
 from riata._posterior import PosteriorVerb
 from riata._prior_predictive import PriorPredictiveVerb
+from riata._report import ReportVerb
 from riata._separation import SeparationVerb
 from riata._stability import StabilityVerb
 from riata._tables import Data, Response, column, header, label, table
@@ -38,6 +39,7 @@ class Model(
     PriorPredictiveVerb,
     CollinearityVerbs,
     SeparationVerb,
+    ReportVerb,
 ):
     """Data and a likelihood, checked once. Each method asks a question and returns an immutable result.
 

@@ -9,13 +9,14 @@ from riata import _native
 from riata._arrays import Floats
 from riata._fit import Fit
 from riata._options import ByColumn, numbers, per_column
+from riata._plot import Plottable
 from riata._result import Attribute, Columns, Tabular, with_named
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class Solutions(Tabular):
+class Solutions(Plottable, Tabular):
     """Solutions at descending alphas."""
 
     _index = ("alphas",)

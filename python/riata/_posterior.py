@@ -15,6 +15,7 @@ from riata._arviz import to_arviz
 from riata._fit import new_rows
 from riata._inference import Intervals
 from riata._options import PerRow, per_row, whole_number
+from riata._plot import Plottable
 from riata._priors import Noise, Prior, PriorsInUse, SlopePriors, priors
 from riata._result import Attribute, Columns, Savable, Tabular, with_named
 from riata._tables import NewRows
@@ -82,7 +83,7 @@ class Loo(Tabular):
         return {"pointwise": self.pointwise} | ({} if self.pareto_k is None else {"pareto_k": self.pareto_k})
 
 
-class Posterior(Tabular, Savable):
+class Posterior(Plottable, Tabular, Savable):
     """What is believed after seeing the data, in the data's own units. It shares its model's data.
 
     A sampled posterior answers from its draws. Others use formulas or quadrature, and have no Monte Carlo error.

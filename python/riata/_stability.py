@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from riata import _native
 from riata._arrays import Floats, Indices
 from riata._options import ByColumn, numbers, per_column, whole_number
+from riata._plot import Plottable
 from riata._result import Attribute, Columns, Tabular
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class Stability(Tabular):
+class Stability(Plottable, Tabular):
     """How often each column is selected."""
 
     l1_ratio = Attribute[float]("The lasso's share of the penalty.")

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod output;
+mod plots;
 mod priors;
 mod progress;
 mod verbs;
@@ -19,6 +20,7 @@ const BAD_INPUT: u8 = 2;
 
 const EXAMPLES: &str = "\
 Examples:
+  riata report houses.csv 'price ~ . - id' -o report.html
   riata vif houses.csv '~ . - id - price'
   riata cv houses.csv 'price ~ . - id' --l1-ratio 0.5 --save model.json
   riata predict model.json new-houses.csv --keep id

@@ -17,19 +17,23 @@ pub struct SaveArguments {
 }
 
 impl SaveArguments {
-    /// The file, if there is one. One that cannot be written is refused now, and not after a long fit.
+    /// The file, if there is one, and it can be written.
     pub fn checked(self, model: &ModelArguments) -> Result<Option<PathBuf>> {
-        let Some(path) = self.save else { return Ok(None) };
-        if path == Path::new("-") {
-            return Err(Error::Model("--save needs the name of a file, as standard output has the summary".into()));
-        }
-        refuse_input(&path, model.file())?;
-        // A pipe would take the trial for the whole file.
-        if !path.exists() || path.is_file() || path.is_dir() {
-            OutputFile::create(&path)?;
-        }
-        Ok(Some(path))
+        self.save.map(|path| check_writable("--save", &path, model).map(|()| path)).transpose()
     }
+}
+
+/// Refuses the file of an `option` now, and not after a long fit, if it cannot be written or is the model's input.
+pub fn check_writable(option: &str, path: &Path, model: &ModelArguments) -> Result<()> {
+    if path == Path::new("-") {
+        return Err(Error::Model(format!("{option} needs the name of a file, as standard output has the summary")));
+    }
+    refuse_input(path, model.file())?;
+    // A pipe would take the trial for the whole file.
+    if !path.exists() || path.is_file() || path.is_dir() {
+        OutputFile::create(path)?;
+    }
+    Ok(())
 }
 
 /// Refuses to write to the file that is read, under any of its names. An `input` of `-` is standard input.

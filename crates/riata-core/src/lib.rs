@@ -38,6 +38,7 @@ mod threads;
 pub use column_space::Dependency;
 pub use design::{Buffer, Design, Indices, Names, Order, Standardize, Term};
 pub use diagnose::prune::{PruneSettings, PruneStep, Pruned};
+pub use diagnose::residuals::{Observation, Residual, ResidualBin, Residuals};
 pub use diagnose::separation::{Separation, SeparationKind};
 pub use diagnose::spectrum::ConditionIndex;
 pub use diagnose::vif::{Explanation, TermVif, Vif};
@@ -63,5 +64,6 @@ pub use prior::{
 };
 pub use prior::{Group, Horseshoe, Hyperprior};
 pub use sampling::{Mixing, Transition};
+pub use select::{Contender, Contest, ContestSettings, Score, Standing};
 pub use select::{Conventions, Curve, Cv, CvSettings, Folds, Loss, Spacing, Stability, StabilitySettings};
 pub use threads::{Observer, on_threads, set_threads};

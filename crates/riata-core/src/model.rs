@@ -112,6 +112,11 @@ impl Model {
         self.data.total_weight
     }
 
+    /// The weighted standard deviation of each column, which makes coefficients comparable.
+    pub fn deviations(&self) -> Vec<f64> {
+        self.data.spread.variances.iter().map(|variance| variance.sqrt()).collect()
+    }
+
     /// Answers a question that takes about `passes` passes over the data.
     pub(crate) fn answer<T: Send + 'static>(
         &self,

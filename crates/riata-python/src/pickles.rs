@@ -7,7 +7,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use riata::{
     CoefficientTable, Comparison, Cv, Diagnostics, Evidence, Fit, Influence, Intervals, Lars, Loo, Path, Portable,
-    Posterior, PosteriorTable, PriorPredictive, Profile, RatioTests, SavedModel, Separation, Stability, Vif,
+    Posterior, PosteriorTable, PriorPredictive, Profile, RatioTests, Report, SavedModel, Separation, Stability, Vif,
 };
 
 use crate::answer::{Answer, interruptible};
@@ -52,6 +52,7 @@ const CODECS: &[Codec] = &[
     codec::<PriorPredictive>(),
     codec::<Profile>(),
     codec::<RatioTests>(),
+    codec::<Report>(),
     codec::<Separation>(),
     codec::<Stability>(),
     codec::<Vif>(),

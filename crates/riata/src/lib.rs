@@ -28,6 +28,10 @@
 
 pub mod formula;
 mod model;
+#[cfg(feature = "plot")]
+mod page;
+#[cfg(feature = "plot")]
+mod plot;
 mod prior;
 mod report;
 mod store;
@@ -40,6 +44,10 @@ pub use formula::{PerRow, Roles, Unseen};
 pub use model::{
     ByColumn, CodingRule, Folds, Labelling, Likelihood, Model, ModelOptions, Origin, PerColumn, ProgressBar,
 };
+#[cfg(feature = "plot")]
+pub use page::{Report, ReportOptions};
+#[cfg(feature = "plot")]
+pub use plot::{Plot, PlotData, PlotKind, PlotOptions, Plots};
 pub use prior::{PriorCall, PriorOptions};
 pub use report::{Answer, Field, Portable, SUMMARY_ROWS, Warning, WarningKind};
 pub use riata_core::polya_gamma;
@@ -53,7 +61,7 @@ pub use riata_core::{
     Distribution, EquivalentPenalty, Group, Horseshoe, Hyperprior, Marginal, ModeFigures, Per, Prior,
     PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
-pub use riata_core::{Draws, ImportanceCheck, Method, Mixing, Shrinkage};
+pub use riata_core::{Draws, ImportanceCheck, Method, Mixing, Score, Shrinkage, Standing};
 pub use store::{OutputFile, SavedModel, load};
 pub use verbs::*;
 pub use wording::printable;

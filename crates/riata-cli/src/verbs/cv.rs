@@ -5,6 +5,7 @@ use riata::{Cv, CvOptions, Folds, Labelling, Loss, Result};
 
 use crate::arguments::{ModelArguments, PerColumnArguments, word};
 use crate::output::SaveArguments;
+use crate::plots::PlotArguments;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,16 +43,22 @@ pub struct Arguments {
     model: ModelArguments,
     #[command(flatten)]
     save: SaveArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Cv>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Cv> {
-        let Self { l1_ratio: l1_ratios, alphas, folds, groups, loss, seed, one_se, per_column, model, save } = self;
+        let Self { l1_ratio: l1_ratios, alphas, folds, groups, loss, seed, one_se, per_column, model, save, plot } =
+            self;
         let save = save.checked(&model)?;
+        plot.check(&model, save.as_deref())?;
         let folds = folds.parse().map_or_else(|_| Folds::from_word(&folds), Folds::Count);
         let (groups, per_column) = (groups.map(Labelling::Column), per_column.into());
-        let cv = model.build()?.cv(&CvOptions { l1_ratios, alphas, folds, groups, loss, seed, per_column })?;
+        let model = model.build()?;
+        let cv = model.cv(&CvOptions { l1_ratios, alphas, folds, groups, loss, seed, per_column })?;
         save.map(|path| if one_se { cv.one_se() } else { cv.best() }.save(path)).transpose()?;
+        plot.draw(&cv, &model, None)?;
         Ok(cv)
     }
 }

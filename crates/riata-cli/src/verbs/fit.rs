@@ -7,6 +7,7 @@ use riata::{Answer, Error, Field, Fit, FitOptions, PerColumn, Result, Robust, So
 
 use crate::arguments::{ModelArguments, PerColumnArguments, word};
 use crate::output::SaveArguments;
+use crate::plots::PlotArguments;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,6 +37,8 @@ pub struct Arguments {
     model: ModelArguments,
     #[command(flatten)]
     save: SaveArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Fit>,
 }
 
 #[derive(Args)]
@@ -74,7 +77,7 @@ pub struct Report {
 
 impl Arguments {
     pub fn answer(self) -> Result<Report> {
-        let Self { alpha, l1_ratio, solver, inference, per_column, model, save } = self;
+        let Self { alpha, l1_ratio, solver, inference, per_column, model, save, plot } = self;
         let InferenceArguments { robust, firth, level, exponentiate, profile, likelihood_ratio_tests, influence } =
             inference;
         let per_column = PerColumn::from(per_column);
@@ -85,7 +88,9 @@ impl Arguments {
                     .into(),
             ));
         }
-        let (save, model) = (save.checked(&model)?, model.build()?);
+        let save = save.checked(&model)?;
+        plot.check(&model, save.as_deref())?;
+        let model = model.build()?;
         let fit = model.fit(&FitOptions { alpha, l1_ratio, per_column, solver, robust, firth })?;
         let options = TableOptions { level: level.unwrap_or(TableOptions::default().level), exponentiate };
         let mut report = Report { fit, table: None, additions: Vec::new() };
@@ -102,6 +107,7 @@ impl Arguments {
             report.additions.push(("influence", Arc::new(model.influence()?)));
         }
         save.map(|path| report.fit.save(path)).transpose()?;
+        plot.draw(&report.fit, &model, level)?;
         Ok(report)
     }
 }

@@ -4,6 +4,7 @@ use clap::Args;
 use riata::{Lars, LarsMethod, LarsOptions, Result};
 
 use crate::arguments::{ModelArguments, word};
+use crate::plots::PlotArguments;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,11 +22,13 @@ pub struct Arguments {
     sigma: Option<f64>,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Lars>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Lars> {
-        let Self { method, sigma, model } = self;
-        model.build()?.lars(&LarsOptions { method, sigma })
+        let Self { method, sigma, model, plot } = self;
+        plot.of(model, |model| model.lars(&LarsOptions { method, sigma }))
     }
 }

@@ -12,6 +12,7 @@ mod posterior;
 pub mod predict;
 mod prior_predictive;
 mod prune;
+mod report;
 mod separation;
 mod stability;
 mod vif;
@@ -49,6 +50,8 @@ pub enum Verb {
     Prune(prune::Arguments),
     /// Find the coefficients that have no finite estimate
     Separation(separation::Arguments),
+    /// Write one page that diagnoses the columns, compares methods and recommends one
+    Report(report::Arguments),
 }
 
 impl Verb {
@@ -67,6 +70,7 @@ impl Verb {
             Self::EquivalentPenalty(arguments) => Box::new(arguments.answer()?),
             Self::Vif(arguments) => Box::new(arguments.answer()?),
             Self::Prune(arguments) => Box::new(arguments.answer()?),
+            Self::Report(arguments) => Box::new(arguments.answer()?),
             Self::Separation(arguments) => Box::new(arguments.answer()?),
         })
     }

@@ -5,6 +5,7 @@ use riata::{Fit, Result};
 
 use crate::arguments::ModelArguments;
 use crate::output::SaveArguments;
+use crate::plots::PlotArguments;
 use crate::priors::PriorArguments;
 
 const EXAMPLES: &str = "\
@@ -21,13 +22,18 @@ pub struct Arguments {
     model: ModelArguments,
     #[command(flatten)]
     save: SaveArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Fit>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Fit> {
         let (priors, save) = (self.priors.build()?, self.save.checked(&self.model)?);
-        let mode = self.model.build()?.mode(&priors)?;
+        self.plot.check(&self.model, save.as_deref())?;
+        let model = self.model.build()?;
+        let mode = model.mode(&priors)?;
         save.map(|path| mode.save(path)).transpose()?;
+        self.plot.draw(&mode, &model, None)?;
         Ok(mode)
     }
 }

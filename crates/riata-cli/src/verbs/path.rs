@@ -4,10 +4,11 @@ use clap::Args;
 use riata::{Path, PathOptions, Result};
 
 use crate::arguments::{ModelArguments, PerColumnArguments};
+use crate::plots::PlotArguments;
 
 const EXAMPLES: &str = "\
 Examples:
-  riata path houses.csv 'price ~ . - id'
+  riata path houses.csv 'price ~ . - id' --plot path.svg
   riata path houses.csv 'price ~ . - id' --l1-ratio 0 --alphas 10,1,0.1 --json";
 
 #[derive(Args)]
@@ -23,11 +24,13 @@ pub struct Arguments {
     per_column: PerColumnArguments,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Path>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Path> {
-        let Self { l1_ratio, alphas, per_column, model } = self;
-        model.build()?.path(&PathOptions { l1_ratio, alphas, per_column: per_column.into() })
+        let Self { l1_ratio, alphas, per_column, model, plot } = self;
+        plot.of(model, |model| model.path(&PathOptions { l1_ratio, alphas, per_column: per_column.into() }))
     }
 }

@@ -5,6 +5,7 @@ use riata::{Method, Posterior, PosteriorOptions, Result};
 
 use crate::arguments::{ModelArguments, word};
 use crate::output::SaveArguments;
+use crate::plots::PlotArguments;
 use crate::priors::PriorArguments;
 
 const EXAMPLES: &str = "\
@@ -41,16 +42,21 @@ pub struct Arguments {
     model: ModelArguments,
     #[command(flatten)]
     save: SaveArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Posterior>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Posterior> {
-        let Self { method, level, loo, chains, draws, seed, priors, model, save } = self;
+        let Self { method, level, loo, chains, draws, seed, priors, model, save, plot } = self;
         let save = save.checked(&model)?;
+        plot.check(&model, save.as_deref())?;
         // The command has its own bar.
         let options = PosteriorOptions { priors: priors.build()?, method, chains, draws, seed, progress: false };
-        let posterior = model.build()?.posterior(&options)?.showing(level, loo)?;
+        let model = model.build()?;
+        let posterior = model.posterior(&options)?.showing(level, loo)?;
         save.map(|path| posterior.save(path)).transpose()?;
+        plot.draw(&posterior, &model, Some(level))?;
         Ok(posterior)
     }
 }

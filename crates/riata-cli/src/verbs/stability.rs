@@ -4,6 +4,7 @@ use clap::Args;
 use riata::{Result, Stability, StabilityOptions};
 
 use crate::arguments::{ModelArguments, PerColumnArguments};
+use crate::plots::PlotArguments;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,12 +33,16 @@ pub struct Arguments {
     per_column: PerColumnArguments,
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Stability>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Stability> {
-        let Self { l1_ratio, subsamples, seed, alphas, threshold, per_column, model } = self;
+        let Self { l1_ratio, subsamples, seed, alphas, threshold, per_column, model, plot } = self;
         let per_column = per_column.into();
-        model.build()?.stability(&StabilityOptions { l1_ratio, subsamples, seed, alphas, threshold, per_column })
+        plot.of(model, |model| {
+            model.stability(&StabilityOptions { l1_ratio, subsamples, seed, alphas, threshold, per_column })
+        })
     }
 }

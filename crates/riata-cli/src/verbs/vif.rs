@@ -4,10 +4,11 @@ use clap::Args;
 use riata::{Result, Vif};
 
 use crate::arguments::ModelArguments;
+use crate::plots::PlotArguments;
 
 const EXAMPLES: &str = "\
 Examples:
-  riata vif houses.csv 'price ~ . - id'
+  riata vif houses.csv 'price ~ . - id' --plot vif.svg
   riata vif houses.csv '~ area + rooms + roof + town' --json";
 
 #[derive(Args)]
@@ -15,10 +16,12 @@ Examples:
 pub struct Arguments {
     #[command(flatten)]
     model: ModelArguments,
+    #[command(flatten)]
+    plot: PlotArguments<Vif>,
 }
 
 impl Arguments {
     pub fn answer(self) -> Result<Vif> {
-        self.model.build()?.vif()
+        self.plot.of(self.model, |model| model.vif())
     }
 }

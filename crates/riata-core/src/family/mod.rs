@@ -85,6 +85,15 @@ impl Family {
         }
     }
 
+    /// The same for an average of mean responses, which only rounding puts at an end of their range.
+    pub fn link_of_average(&self, mean: f64) -> f64 {
+        self.link(match self {
+            Self::Gaussian => mean,
+            Self::Binomial(_) => mean.clamp(f64::MIN_POSITIVE, 1.0 - f64::EPSILON),
+            _ => mean.clamp(f64::MIN_POSITIVE, f64::INFINITY),
+        })
+    }
+
     /// The variance of a response with this mean, at weight and dispersion one.
     pub fn variance(&self, mean: f64) -> f64 {
         match self {
@@ -146,6 +155,17 @@ impl Family {
     pub(crate) fn deviances(&self, response: &[f64], predictor: &[f64]) -> Vec<f64> {
         let [deviance, ..] = self.terms(response, predictor);
         deviance
+    }
+
+    /// The same where predictors may be infinite, as under separation: such a row is certain, and right or wrong.
+    pub(crate) fn deviances_in_limit(&self, response: &[f64], predictor: &[f64]) -> Vec<f64> {
+        let mut deviances = self.deviances(response, predictor);
+        for ((deviance, &y), &eta) in deviances.iter_mut().zip(response).zip(predictor) {
+            if eta.is_infinite() {
+                *deviance = if self.mean(eta) == y { 0.0 } else { f64::INFINITY };
+            }
+        }
+        deviances
     }
 
     /// Each row's expected information at weight one: its curvature is linear in the response, so that at the mean.

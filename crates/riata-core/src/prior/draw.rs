@@ -55,7 +55,7 @@ impl Shape {
 
 impl ScalePrior {
     /// A draw of `x`, where an inverse gamma describes `x^power`; NaN for a flat prior.
-    fn draw(&self, power: f64, random: &mut impl Rng) -> f64 {
+    pub(super) fn draw(&self, power: f64, random: &mut impl Rng) -> f64 {
         match *self {
             Self::Known(value) => value,
             Self::InverseGamma { shape, scale } => (scale / gamma(shape, random)).powf(power.recip()),

@@ -2,6 +2,7 @@
 
 mod block;
 mod bridge;
+mod density;
 mod draw;
 mod group;
 mod marginal;

@@ -1,5 +1,6 @@
 //! Choosing a penalty by how well it predicts rows that it has not seen.
 
+mod contest;
 mod conventions;
 mod cv;
 mod folds;
@@ -9,6 +10,7 @@ mod leave_one_out;
 mod loss;
 mod stability;
 
+pub use contest::{Contender, Contest, ContestSettings, Score, Standing};
 pub use conventions::{Conventions, Spacing};
 pub use cv::{Curve, Cv, CvSettings};
 pub use folds::Folds;

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod collinearity;
+mod contest;
 mod cross_validation;
 mod exact_posterior;
 mod glm_fits;
@@ -15,6 +16,7 @@ mod modes;
 mod penalised;
 mod polya_gamma;
 mod priors;
+mod residuals;
 mod samplers;
 mod separation;
 mod separation_exact;

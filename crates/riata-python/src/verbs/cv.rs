@@ -39,9 +39,18 @@ impl GivenFolds<'_> {
 }
 
 #[derive(FromPyObject)]
-enum GivenGroups<'py> {
+pub enum GivenGroups<'py> {
     Column(String),
     Labels(Bound<'py, Column>),
+}
+
+impl GivenGroups<'_> {
+    pub fn build(self) -> Labelling {
+        match self {
+            Self::Column(name) => Labelling::Column(name),
+            Self::Labels(labels) => Labelling::Values(labels.get().0.clone()),
+        }
+    }
 }
 
 #[pyfunction]
@@ -58,10 +67,7 @@ fn cv(
     columns: PerColumn,
 ) -> PyResult<Answer> {
     let folds = folds.build()?;
-    let groups = groups.map(|groups| match groups {
-        GivenGroups::Column(name) => Labelling::Column(name),
-        GivenGroups::Labels(labels) => Labelling::Values(labels.get().0.clone()),
-    });
+    let groups = groups.map(GivenGroups::build);
     let (l1_ratios, alphas, per_column) = (l1_ratios.0, alphas.map(|alphas| alphas.0), columns.into());
     let options = CvOptions { l1_ratios, alphas, folds, groups, loss: word(loss)?, seed, per_column };
     Answer::to(py, || model.0.cv(&options))

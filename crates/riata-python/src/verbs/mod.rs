@@ -7,6 +7,7 @@ mod fit;
 mod inference;
 mod lars;
 mod path;
+mod plots;
 mod posterior;
 mod priors;
 mod separation;
@@ -24,6 +25,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         inference::register,
         lars::register,
         path::register,
+        plots::register,
         posterior::register,
         priors::register,
         separation::register,

@@ -70,6 +70,12 @@ impl Formula {
         self.response.as_ref().map(|response| response.name.as_str())
     }
 
+    /// This formula with nothing on its right-hand side.
+    #[cfg(feature = "plot")]
+    pub(crate) fn response_alone(self) -> Self {
+        Self { steps: vec![Step::Nothing], offsets: Vec::new(), intercept: true, ..self }
+    }
+
     /// Whether the model has an intercept.
     pub fn has_intercept(&self) -> bool {
         self.intercept

@@ -159,6 +159,14 @@ impl Model {
         self.unpenalised.core.design().rows()
     }
 
+    /// The rows in use, with their repeats.
+    #[cfg(feature = "plot")]
+    pub(crate) fn observations(&self) -> f64 {
+        let (settings, rows) = (self.unpenalised.core.settings(), 0..self.rows());
+        let used = rows.filter(|&row| settings.weights.as_ref().is_none_or(|weights| weights[row] > 0.0));
+        used.map(|row| settings.frequency.as_ref().map_or(1.0, |counts| counts[row])).sum()
+    }
+
     /// The formula, and the rows left out.
     pub fn origin(&self) -> &Origin {
         &self.unpenalised.origin

@@ -27,17 +27,21 @@ impl<'a> Dependencies<'a> {
         ]
     }
 
+    /// The first few equations worth reading. With too few `rows`, most are long and accidental sums.
+    pub fn telling(self, rows: f64) -> impl Iterator<Item = String> {
+        let is_wide = self.names.len() as f64 >= rows;
+        let telling = self.listed.iter().filter(move |each| !is_wide || 2.0 * (each.terms.len() as f64) < rows);
+        telling.take(MOST_SHOWN).map(move |each| each.equation(self.names))
+    }
+
     /// The equations, followed by what they mean, if there are any. `rows` is the number of rows of data.
     pub fn section(self, rows: f64, consequence: &str) -> Option<String> {
         if self.redundant == 0 {
             return None;
         }
         let (columns, redundant) = (self.names.len(), self.redundant);
-        // Where the rows are too few, most columns are a long and accidental sum of the others.
         let is_wide = columns as f64 >= rows;
-        let telling = self.listed.iter().filter(|each| !is_wide || 2.0 * (each.terms.len() as f64) < rows);
-        let equations: Vec<String> =
-            telling.take(MOST_SHOWN).map(|each| format!("  {}", printable(&each.equation(self.names)))).collect();
+        let equations: Vec<String> = self.telling(rows).map(|equation| format!("  {}", printable(&equation))).collect();
         let cause = if is_wide { format!("With only {}, ", count(rows as usize, "row")) } else { String::new() };
         let verb = if redundant == 1 { "adds" } else { "add" };
         let ending = match equations.len() {

@@ -27,6 +27,12 @@ impl OutputFile {
         Ok(Self { writer: BufWriter::with_capacity(1 << 16, file), renaming, path: path.into() })
     }
 
+    /// Writes `text` as the whole file, and puts that in its place.
+    pub fn finish_with(mut self, text: &str) -> Result<()> {
+        self.write_all(text.as_bytes()).map_err(|cause| unwritable(&self.path, &cause))?;
+        self.finish()
+    }
+
     /// Puts the file in its place.
     pub fn finish(self) -> Result<()> {
         let Self { mut writer, renaming, path } = self;

@@ -142,14 +142,19 @@ impl Posterior {
     }
 }
 
-fn save(path: &Path, kind: &str, model: &impl Saved, origin: &Origin) -> Result<()> {
+/// Starts a file, unless it is the one that the model's data came from.
+pub(crate) fn create_sparing(origin: &Origin, path: &Path) -> Result<OutputFile> {
     if origin.was_read_from(path) {
         return Err(Error::Data(format!(
             "{} holds the model's data, which would be lost; save to another file",
             name_of(path)
         )));
     }
-    let mut file = OutputFile::create(path)?;
+    OutputFile::create(path)
+}
+
+fn save(path: &Path, kind: &str, model: &impl Saved, origin: &Origin) -> Result<()> {
+    let mut file = create_sparing(origin, path)?;
     write(&mut file, kind, model).map_err(|cause| atomic::unwritable(path, &cause))?;
     file.finish()
 }

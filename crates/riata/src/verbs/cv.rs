@@ -96,7 +96,7 @@ impl Cv {
         &self.one_se
     }
 
-    fn loss_heading(&self) -> String {
+    pub(crate) fn loss_heading(&self) -> String {
         format!("held-out {}", if self.loss == Loss::Auc { "1 - auc" } else { self.loss.word() })
     }
 

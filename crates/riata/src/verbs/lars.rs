@@ -19,13 +19,15 @@ const NAMED_CHANGES: usize = 3;
 pub struct Lars {
     core: riata_core::Lars,
     subject: Subject,
+    /// Of the columns, for plots.
+    pub(crate) deviations: Vec<f64>,
 }
 
 impl Model {
     /// Every knot of a Gaussian model's lasso or least angle path.
     pub fn lars(&self, options: &LarsOptions) -> Result<Lars> {
         let coded = self.coded(true)?;
-        Ok(Lars { core: coded.core.lars(options)?, subject: coded.subject() })
+        Ok(Lars { core: coded.core.lars(options)?, subject: coded.subject(), deviations: coded.core.deviations() })
     }
 }
 

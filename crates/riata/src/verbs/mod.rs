@@ -46,4 +46,6 @@ pub use ratio_tests::RatioTests;
 pub use separation::Separation;
 pub use stability::{Stability, StabilityOptions};
 pub use table::{CoefficientTable, TableOptions};
+#[cfg(feature = "plot")]
+pub(crate) use vif::INFLATED;
 pub use vif::Vif;

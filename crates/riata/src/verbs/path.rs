@@ -35,7 +35,9 @@ impl Default for PathOptions {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Path {
     core: riata_core::Path,
-    subject: Subject,
+    pub(crate) subject: Subject,
+    /// Of the columns, for plots.
+    pub(crate) deviations: Vec<f64>,
 }
 
 impl Model {
@@ -44,7 +46,7 @@ impl Model {
         let coded = self.coded(true)?;
         let per_column = options.per_column.resolve(coded.core.design())?;
         let settings = PathSettings { l1_ratio: options.l1_ratio, alphas: options.alphas.clone(), per_column };
-        Ok(Path { core: coded.core.path(&settings)?, subject: coded.subject() })
+        Ok(Path { core: coded.core.path(&settings)?, subject: coded.subject(), deviations: coded.core.deviations() })
     }
 }
 

@@ -136,6 +136,13 @@ impl Posterior {
         Ok(blanked(drawn, &new.missing.repeat(chains * draws)))
     }
 
+    /// The model of its rows, unless it was loaded or updated.
+    #[cfg(feature = "plot")]
+    pub(crate) fn rows(&self) -> Option<&Model> {
+        let is_whole = |model: &&Model| model.observations() == self.observations;
+        self.model.as_ref().filter(is_whole)
+    }
+
     pub(super) fn encoder(&self) -> Encoder<'_> {
         Encoder { origin: self.origin(), names: &self.names, has_offset: self.has_offset }
     }

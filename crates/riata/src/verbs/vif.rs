@@ -10,7 +10,7 @@ use crate::report::{self, Answer, Dependencies, Field, Grid, Portable, Subject, 
 use crate::wording::shorten;
 
 /// The adjusted VIF over which a summary advises a cure.
-const INFLATED: f64 = 5.0;
+pub(crate) const INFLATED: f64 = 5.0;
 /// A summary shows a principal direction whose index is over this, if two columns owe it most of their variance.
 const WEAK_DIRECTION: f64 = 10.0;
 const MOST_DETAILS: usize = 10;
@@ -23,13 +23,17 @@ const NAMED_COLUMNS: usize = 5;
 pub struct Vif {
     core: riata_core::Vif,
     subject: Subject,
+    /// For the plot of correlations. A copy that was pickled has none.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "plot"), expect(dead_code))]
+    pub(crate) model: Option<Model>,
 }
 
 impl Model {
     /// Which columns are redundant, or nearly. The formula needs no response.
     pub fn vif(&self) -> Result<Vif> {
         let coded = self.columns();
-        Ok(Vif { core: coded.core.vif()?, subject: coded.subject() })
+        Ok(Vif { core: coded.core.vif()?, subject: coded.subject(), model: Some(self.clone()) })
     }
 }
 
@@ -63,7 +67,7 @@ impl Vif {
     }
 
     /// For each column, whether its term is inflated. The levels of a factor may repeat each other harmlessly.
-    fn is_of_inflated_term(&self) -> Vec<bool> {
+    pub(crate) fn is_of_inflated_term(&self) -> Vec<bool> {
         self.terms.iter().flat_map(|term| std::iter::repeat_n(term.adjusted > INFLATED, term.df)).collect()
     }
 
