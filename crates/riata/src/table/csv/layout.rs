@@ -7,11 +7,14 @@ use riata_core::{Error, Result, on_threads};
 use super::number::is_number;
 use super::records::{Cells, Record, Records, clean};
 use crate::table::ReadOptions;
+use crate::table::spelling::is_missing_word;
 use crate::wording::quote;
 
 /// The sniffer knows others, which in a table of measurements it would find only by accident.
 const DELIMITERS: [u8; 5] = *b",;\t| ";
-const SNIFFED_BYTES: usize = 1 << 14;
+/// The sniffer sees three lines, within these bounds.
+const SNIFFED_BYTES: (usize, usize) = (1 << 13, 1 << 20);
+const MOST_TITLE_LINES: usize = 30;
 const SAMPLE_RECORDS: usize = 100;
 /// Very wide files are sampled until this many bytes and [`FEWEST_SAMPLE_RECORDS`] are reached.
 const SAMPLE_BYTES: usize = 1 << 16;
@@ -87,7 +90,12 @@ impl Layout {
 }
 
 fn sniff_delimiter(text: &str) -> u8 {
-    let start = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
+    // A title would count against the true delimiter, so the sniffer starts at the first line that may have cells.
+    let length = |text: &str, lines| text.split_inclusive('\n').take(lines).map(str::len).sum::<usize>();
+    let top = &text[..length(text, MOST_TITLE_LINES)];
+    let first = top.find([';', '\t', '|']).or_else(|| top.find(',')).unwrap_or(0);
+    let table = &text[top[..first].rfind('\n').map_or(0, |end| end + 1)..];
+    let start = &table.as_bytes()[..length(table, 3).clamp(SNIFFED_BYTES.0, SNIFFED_BYTES.1).min(table.len())];
     let sniffed = csv_nose::Sniffer::new().sniff_bytes(start).map(|found| found.dialect.delimiter);
     let mut below = text.lines().skip(1).take(SAMPLE_RECORDS).map(str::trim);
     match sniffed.ok().filter(|delimiter| DELIMITERS.contains(delimiter)).unwrap_or(b',') {
@@ -145,6 +153,9 @@ impl<'a> Sample<'a> {
         let columns: Vec<usize> = (1..self.width()).filter(in_use).collect();
         let filled = |row: &[&str]| columns.iter().filter(|&&column| is_filled(row, column)).count();
         let Some(full) = self.rows.iter().position(|row| filled(row) == columns.len()) else { return 0 };
+        if self.is_title_with_comma(full) {
+            return full + 1;
+        }
         if full == 0 || !self.rows[full].iter().any(|cell| is_number(cell)) {
             return full;
         }
@@ -153,6 +164,21 @@ impl<'a> Sample<'a> {
         let is_adjacent = self.records[full - 1].line + 1 == self.records[full].line;
         let is_header = 2 * filled(above) >= columns.len() || self.has_row_names(full - 1, above.len());
         if is_adjacent && is_header { full - 1 } else { full }
+    }
+
+    /// Whether a record that is as wide as a narrow table stands apart from a header and numbers below it.
+    fn is_title_with_comma(&self, position: usize) -> bool {
+        let (Some([title, header, first]), rows) = (self.records[position..].first_chunk(), &self.rows[position..])
+        else {
+            return false;
+        };
+        let is_name = |cell: &&str| !is_missing_word(cell) && !is_number(cell);
+        self.delimiter == b','
+            && rows[0].len() <= 3
+            && title.line + 1 < header.line
+            && header.line + 1 == first.line
+            && rows[1].iter().all(is_name)
+            && rows[2].iter().any(|cell| is_number(cell))
     }
 
     /// Whether each row starts with a distinct label for which the header has no cell, as R's `write.table` does.
