@@ -73,6 +73,11 @@ fn quotes_hold_delimiters_quotes_and_line_ends() {
     let table = read("x,\"a, b\"\n1,\"say \"\"hi\"\"\"\n2,\"two\r\nlines\"\n\n3,5\" nail\n");
     assert_eq!(contents(&table), ["x: 1 2 3", "a, b: say \"hi\" two\nlines 5\" nail"]);
     assert_eq!([0, 1, 2].map(|row| table.locate(row)), ["line 2", "line 3", "line 6"]);
+    for length in 1..140 {
+        let long = "a".repeat(length);
+        let table = read(&format!("a,b,x\n\"{long}, b\", \"c\" ,1\n\"{long}\"\"\",c,2\n\"{long}\",\"c\",3\n"));
+        assert_eq!(contents(&table), [&format!("a: {long}, b {long}\" {long}"), "b: c c c", "x: 1 2 3"]);
+    }
 }
 
 #[test]

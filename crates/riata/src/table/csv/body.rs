@@ -34,6 +34,7 @@ enum Plan {
 struct Slot<'a> {
     numbers: Vec<f64>,
     marks: Marks,
+    /// With their padding and quotes, which come off once for each distinct cell.
     texts: IndexSet<&'a str, RandomState>,
     codes: Vec<u32>,
 }
@@ -106,8 +107,9 @@ impl Body {
 
     fn labels(&self, texts: IndexSet<&str, RandomState>, codes: Vec<u32>) -> Column {
         let mut dictionary = Dictionary::default();
-        let code = |cell| if self.options.is_missing(cell) { MISSING } else { dictionary.code(&clean(cell)) };
-        let codes = recode(codes, &texts.into_iter().map(code).collect::<Vec<_>>());
+        let mut code = |cell| if self.options.is_missing(cell) { MISSING } else { dictionary.code(&clean(cell)) };
+        let codes =
+            recode(codes, &texts.into_iter().map(|cell| code(bare(cell, self.layout.delimiter))).collect::<Vec<_>>());
         Column(Values::Labels(dictionary.into_labels(codes, Origin::File)))
     }
 
@@ -132,7 +134,7 @@ impl Body {
                         *value = number;
                     } else if plans[cell] != Plan::Skip {
                         let (plan, slot) = (&mut plans[cell], &mut slots[cell]);
-                        *value = self.read_cell(bare(&record.text[start..end], delimiter), record.line, plan, slot);
+                        *value = self.read_cell(&record.text[start..end], record.line, plan, slot);
                         *mark = self.quick_mark(*plan, slot);
                     }
                 }
@@ -158,15 +160,16 @@ impl Body {
     #[inline(never)]
     fn read_cell<'a>(&self, cell: &'a str, line: usize, plan: &mut Plan, slot: &mut Slot<'a>) -> f64 {
         match plan {
-            Plan::Numbers => match self.number(cell) {
-                Some(number) => {
+            Plan::Numbers => {
+                let cell = bare(cell, self.layout.delimiter);
+                if let Some(number) = self.number(cell) {
                     if self.decimal.is_none() && !number.is_nan() {
                         slot.marks.observe(cell, line);
                     }
                     return number;
                 }
-                None => *plan = Plan::Spoiled,
-            },
+                *plan = Plan::Spoiled;
+            }
             Plan::Text => slot.codes.push(slot.texts.insert_full(cell).0 as u32),
             Plan::Skip | Plan::Spoiled => {}
         }

@@ -118,11 +118,16 @@ impl Encoded for Text {
             Ok(records) => records.peekable(),
             Err(error) => return Box::new(std::iter::once(Err(error))),
         };
+        let mut some = Vec::new();
         Box::new(std::iter::from_fn(move || {
             records.peek()?;
-            let some: Result<Vec<_>> = records.by_ref().take(piece_rows(picks.len())).collect();
+            some.clear();
+            let split = records
+                .by_ref()
+                .take(piece_rows(picks.len()))
+                .try_for_each(|record| record.map(|record| some.push(record)));
             let ends_file = self.chunk.is_last && records.peek().is_none();
-            Some(some.and_then(|some| self.body.read(&some, picks, ends_file)))
+            Some(split.and_then(|()| self.body.read(&some, picks, ends_file)))
         }))
     }
 }

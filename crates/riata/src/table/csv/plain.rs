@@ -30,31 +30,40 @@ impl Split {
         }
         self.padded[MARGIN..][..bytes.len()].copy_from_slice(bytes);
         self.padded[MARGIN + bytes.len()..][..MARGIN].fill(0);
-        let (mut count, ends) = (0, &mut self.ends[..]);
-        if may_quote_delimiter(bytes, delimiter) {
-            let mut cells = Cells::new(record, delimiter);
-            while let Some(rest) = cells.next().and(cells.rest()) {
-                ends[count] = (bytes.len() - rest.len() - 1) as u32;
-                count += 1;
-            }
-        } else {
-            let (blocks, _) = self.padded[MARGIN..][..bytes.len().next_multiple_of(64)].as_chunks::<64>();
-            for (block, start) in blocks.iter().zip((0..).step_by(64)) {
-                let mut found = positions_of(delimiter, block);
-                let (mut at, end) = (count, count + found.count_ones() as usize);
-                // Eight at a time, needed or not, so that the loop's length is predictable.
-                while at < end {
-                    for slot in &mut ends[at..at + 8] {
-                        *slot = start + found.trailing_zeros();
-                        found &= found.wrapping_sub(1);
-                    }
-                    at += 8;
+        let (blocks, _) = self.padded[MARGIN..][..bytes.len().next_multiple_of(64)].as_chunks::<64>();
+        let (mut count, ends, mut quoted) = (0, &mut self.ends[..], 0u64);
+        for (block, start) in blocks.iter().zip((0..).step_by(64)) {
+            let (mut found, quotes) = (positions_of(delimiter, block), positions_of(b'"', block));
+            if quotes | quoted != 0 {
+                // The bytes that follow an odd number of quotes. If no delimiter does, each one ends a cell.
+                let odd = quoted ^ [1, 2, 4, 8, 16, 32].iter().fold(quotes, |odd, shift| odd ^ odd << shift);
+                if odd & found != 0 {
+                    return self.split_slowly(record, delimiter);
                 }
-                count = end;
+                quoted = ((odd as i64) >> 63) as u64;
             }
+            let (mut at, end) = (count, count + found.count_ones() as usize);
+            // Eight at a time, needed or not, so that the loop's length is predictable.
+            while at < end {
+                for slot in &mut ends[at..at + 8] {
+                    *slot = start + found.trailing_zeros();
+                    found &= found.wrapping_sub(1);
+                }
+                at += 8;
+            }
+            count = end;
         }
         ends[count] = bytes.len() as u32;
         self.count = count + 1;
+    }
+
+    fn split_slowly(&mut self, record: Record, delimiter: u8) {
+        let mut cells = Cells::new(record, delimiter);
+        self.count = 0;
+        while cells.next().is_some() {
+            self.ends[self.count] = (record.text.len() - cells.rest().map_or(0, |rest| rest.len() + 1)) as u32;
+            self.count += 1;
+        }
     }
 
     pub fn ends(&self) -> &[u32] {
@@ -94,17 +103,6 @@ impl Split {
     }
 }
 
-/// Whether a delimiter follows an odd number of quotes. If none does, each one ends a cell.
-fn may_quote_delimiter(bytes: &[u8], delimiter: u8) -> bool {
-    let mut quotes = memchr::memchr_iter(b'"', bytes);
-    while let Some(open) = quotes.next() {
-        if bytes[open..quotes.next().unwrap_or(bytes.len())].contains(&delimiter) {
-            return true;
-        }
-    }
-    false
-}
-
 /// The top bit of each byte of `word` that equals `byte`.
 #[inline(always)]
 fn matches(byte: u8, word: u64) -> u64 {
@@ -113,6 +111,18 @@ fn matches(byte: u8, word: u64) -> u64 {
 }
 
 /// A bit for each byte of `block` that equals `byte`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn positions_of(byte: u8, block: &[u8; 64]) -> u64 {
+    use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8};
+    // SAFETY: every x86-64 processor has SSE2, and the load, which needs no alignment, is of just these 16 bytes.
+    let gathered = |bytes: &[u8; 16]| unsafe {
+        _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(bytes.as_ptr().cast()), _mm_set1_epi8(byte as i8))) as u64
+    };
+    block.as_chunks().0.iter().enumerate().fold(0, |found, (at, bytes)| found | gathered(bytes) << (16 * at))
+}
+
+#[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
 fn positions_of(byte: u8, block: &[u8; 64]) -> u64 {
     let gathered = |word: &[u8; 8]| matches(byte, u64::from_le_bytes(*word)).wrapping_mul(0x0002_0408_1020_4081) >> 56;

@@ -58,6 +58,9 @@ impl<'a> Records<'a> {
     /// The position after the quoted cell that opens at `open`, whose line ends are counted.
     fn skip_quoted(&mut self, open: usize) -> Result<usize> {
         let bytes = self.rest.as_bytes();
+        if let Some(close) = near_closing_quote(bytes, open) {
+            return Ok(close + 1);
+        }
         if let Some(close) = closing_quote(bytes, open) {
             let inside = &bytes[open..=close];
             let breaks = memchr2_iter(b'\n', b'\r', inside).filter(|&at| !inside[at..].starts_with(b"\r\n")).count();
@@ -157,7 +160,19 @@ pub(super) fn opens_cell(before: &[u8], delimiter: u8) -> bool {
     last.is_none_or(|byte| [delimiter, b'\n', b'\r'].contains(byte))
 }
 
+/// The closing quote of a short cell with no quote or line end inside: the common case.
+#[inline]
+fn near_closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
+    let next: &[u8; 16] = bytes[open + 1..].first_chunk()?;
+    let stops = u128::from_le_bytes(next.map(|byte| u8::from((byte == b'"') | (byte == b'\n') | (byte == b'\r'))));
+    let at = stops.trailing_zeros() as usize / 8;
+    (*next.get(at)? == b'"' && *next.get(at + 1)? != b'"').then_some(open + 1 + at)
+}
+
 pub(super) fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
+    if let Some(close) = near_closing_quote(bytes, open) {
+        return Some(close);
+    }
     let mut at = open + 1;
     loop {
         at += memchr(b'"', &bytes[at..])?;

@@ -4,21 +4,24 @@ use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
+use arrow_buffer::Buffer;
+use arrow_ipc::reader::{FileReader, StreamDecoder, read_footer_length};
 use arrow_ipc::{root_as_footer, root_as_message};
 use riata_core::Result;
 
 use super::batches::{self, check_cells, guarded};
 use super::stored::Stored;
-use super::{Contents, Encoded, Parts, Pass, Pick, Pieces, Source};
+use super::{Contents, Encoded, Parts, Pass, Pick, Pieces, Reader, Source, read_more, unreadable};
 
 /// The footer's length and the closing `ARROW1`.
 const TRAILER_BYTES: usize = 10;
+const BLOCK_BYTES: usize = 1 << 20;
 
 pub(super) fn open(source: Source) -> Result<Arc<dyn Contents>> {
     if source.head(6)? != b"ARROW1" {
-        let reader = source.reader(Pass::Held)?;
-        let schema = guarded(|| StreamReader::try_new(reader, None))?.schema();
+        let mut messages = Messages::new(source.reader(Pass::Held)?);
+        messages.next_batch()?;
+        let schema = messages.decoder.schema().ok_or_else(|| unreadable("it has no Arrow schema"))?;
         return Ok(Arc::new(Stream { source, names: batches::names(&schema) }));
     }
     let stored = Stored::new(&source)?;
@@ -103,19 +106,45 @@ impl Contents for Stream {
     }
 
     fn parts(&self, picks: &[Pick], pass: Pass) -> Result<Parts> {
-        let (source, reader, width) = (self.source.clone(), self.source.reader(pass)?, picks.len());
-        let mut reader = Some(guarded(|| StreamReader::try_new_buffered(reader, Some(batches::positions(picks))))?);
-        let mut rows = 0;
+        let (source, positions) = (self.source.clone(), batches::positions(picks));
+        let (mut messages, mut rows) = (Some(Messages::new(source.reader(pass)?)), 0);
         Ok(Box::new(std::iter::from_fn(move || {
-            let mut open = reader.take()?;
-            Some(guarded(|| open.next().transpose()).transpose()?.and_then(|batch| {
+            let mut open = messages.take()?;
+            Some(open.next_batch().transpose()?.and_then(|batch| {
                 let rows_before = rows;
                 rows += batch.num_rows();
-                check_cells(source.size(), rows, width, pass)?;
-                reader = Some(open);
-                Ok(Box::new(Unpacked { batch, rows_before }) as _)
+                check_cells(source.size(), rows, positions.len(), pass)?;
+                messages = Some(open);
+                Ok(Box::new(Unpacked { batch: batch.project(&positions).map_err(unreadable)?, rows_before }) as _)
             }))
         })))
+    }
+}
+
+/// The decoder is fed bytes as they come, since Arrow's `StreamReader` allocates whatever a damaged header asks for.
+struct Messages {
+    reader: Reader,
+    decoder: StreamDecoder,
+    block: Buffer,
+}
+
+impl Messages {
+    fn new(reader: Reader) -> Self {
+        Self { reader, decoder: StreamDecoder::new(), block: Buffer::default() }
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        loop {
+            if let Some(batch) = guarded(|| self.decoder.decode(&mut self.block))? {
+                return Ok(Some(batch));
+            }
+            let mut bytes = Vec::with_capacity(BLOCK_BYTES);
+            read_more(&mut self.reader, &mut bytes, BLOCK_BYTES)?;
+            if bytes.is_empty() {
+                return self.decoder.finish().map(|()| None).map_err(unreadable);
+            }
+            self.block = Buffer::from_vec(bytes);
+        }
     }
 }
 

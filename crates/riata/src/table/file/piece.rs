@@ -12,7 +12,7 @@ const PIECE_CELLS: usize = 1 << 20;
 const FEWEST_PIECE_ROWS: usize = 32;
 
 pub(in crate::table) fn piece_rows(columns: usize) -> usize {
-    (PIECE_CELLS / columns.max(4)).max(FEWEST_PIECE_ROWS)
+    (PIECE_CELLS / columns.max(32)).max(FEWEST_PIECE_ROWS)
 }
 
 /// Consecutive rows of the picked columns, before anything is judged that depends on other rows.

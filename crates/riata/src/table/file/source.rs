@@ -35,10 +35,11 @@ pub(in crate::table) fn unreadable(error: impl std::fmt::Display) -> Error {
 
 /// Appends up to `count` bytes, and says whether the end came first.
 pub(in crate::table) fn read_more(reader: &mut impl Read, bytes: &mut Vec<u8>, count: usize) -> Result<bool> {
-    match reader.take(count as u64).read_to_end(bytes) {
-        Ok(read) => Ok(read < count),
-        Err(error) => Err(error.downcast::<Error>().unwrap_or_else(unreadable)),
-    }
+    reader.take(count as u64).read_to_end(bytes).map(|read| read < count).map_err(from_io)
+}
+
+fn from_io(error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(unreadable)
 }
 
 /// What becomes of the bytes of one pass.
@@ -115,6 +116,22 @@ impl Source {
         let mut bytes = Vec::new();
         read_more(&mut self.reader(Pass::Held)?, &mut bytes, count)?;
         Ok(bytes)
+    }
+
+    /// Fails now, rather than after parsing, if the start unpacks suspiciously far and the rest passes the limit.
+    pub fn check_size(&self) -> Result<()> {
+        const PROBED_BYTES: u64 = 1 << 16;
+        if !self.is_gzipped {
+            return Ok(());
+        }
+        let raw = Self { is_gzipped: false, ..self.clone() }.reader(Pass::Held)?;
+        let mut start = MultiGzDecoder::new(raw.take(PROBED_BYTES));
+        if io::copy(&mut start.by_ref().take(PROBED_BYTES * MOST_EXPANSION), &mut io::sink()).ok()
+            == Some(PROBED_BYTES * MOST_EXPANSION)
+        {
+            io::copy(&mut self.reader(Pass::Held)?, &mut io::sink()).map_err(from_io)?;
+        }
+        Ok(())
     }
 
     /// A new handle on the file as stored.

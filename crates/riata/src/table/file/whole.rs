@@ -49,6 +49,7 @@ impl TableFile {
     }
 
     fn read_picks(&self, picks: &[Pick]) -> Result<Table> {
+        self.source.check_size()?;
         let (mut whole, mut columns) = self.join(picks)?;
         if whole.rows == 0 {
             return Err(Error::Data("the file has no rows of data".into()));
