@@ -153,7 +153,7 @@ def test_the_page_fits_a_desk_and_a_phone_and_names_stay_text(tmp_path):
             "y ~ .", frame.assign(y=np.where(X[:, 0] > X[0, 0], *HOSTILE[:2])), family="binomial", event=HOSTILE[0]
         ),
     ]
-    pages = [(model.report(folds=3).html, width) for model in models for width in (1280, 660, 360, 320)]
+    pages = [(model.report(folds=3).html, width) for model in models for width in (1280, 744, 660, 360, 320)]
     for found in laid_out(tmp_path, pages):
         assert found["faults"] == [] and found["overflow"] == 0 and found["pictures"] == 6
         assert found["requests"] == [] and found["links"] == ["data:,"]
