@@ -46,7 +46,7 @@ def factor_fit() -> Job:
 JOBS: dict[str, Callable[[], Job]] = {
     **{
         f"path, {rows:,} × {columns:,}, order {order}": partial(dense_path, rows, columns, order)
-        for rows, columns in [(200_000, 200), (2_000_000, 10), (500, 40_000)]
+        for rows, columns in [(200_000, 200), (2_000_000, 10), (500, 20_000), (100, 100_000)]
         for order in "FC"
     },
     "path, sparse 100,000 × 50,000": sparse_path,
@@ -55,6 +55,7 @@ JOBS: dict[str, Callable[[], Job]] = {
 
 
 def measure(name: str) -> str:
+    Model.from_arrays(*gaussian(50, 2000, np.random.default_rng(0))).path()  # the library's code is not the call's memory
     size, call = JOBS[name]()
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = resident("VmRSS")

@@ -69,7 +69,7 @@ impl Group for DenseGroup<'_> {
 
     fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {
         for (pick, column) in self.picks.iter().zip(&self.columns) {
-            let out = tile.col_as_slice_mut(pick.slot);
+            let out = tile.col_as_slice_mut(pick.slot());
             match rows {
                 Rows::Range(start, end) => {
                     kernels::standardise(out, &column[start..end], pick.centre, pick.factor, None)

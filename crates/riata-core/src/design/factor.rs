@@ -44,7 +44,7 @@ impl Factor {
         let unpicked = picks.len() as u32;
         let mut pick_of_column = vec![unpicked; self.counts.len()];
         for (index, pick) in picks.iter().enumerate() {
-            pick_of_column[pick.place] = index as u32;
+            pick_of_column[pick.place()] = index as u32;
         }
         let pick_of = |column: &Option<u32>| column.map_or(unpicked, |column| pick_of_column[column as usize]);
         let pick_of_code = self.column_of_code.iter().map(pick_of).collect();

@@ -11,11 +11,27 @@ use crate::kernels::{self, Line, WAYS};
 /// A chosen column. Computations see `(value − centre)·factor`, at position `slot` of their vectors.
 #[derive(Clone, Copy)]
 pub(super) struct Pick {
-    /// The column's place in its block.
-    pub place: usize,
-    pub slot: usize,
+    place: u32,
+    slot: u32,
     pub centre: f64,
     pub factor: f64,
+}
+
+impl Pick {
+    pub fn new(place: usize, slot: usize, (centre, factor): (f64, f64)) -> Self {
+        Self { place: place as u32, slot: slot as u32, centre, factor }
+    }
+
+    /// The column's place in its block.
+    #[inline]
+    pub fn place(&self) -> usize {
+        self.place as usize
+    }
+
+    #[inline]
+    pub fn slot(&self) -> usize {
+        self.slot as usize
+    }
 }
 
 /// Some rows, in ascending order.
@@ -139,12 +155,12 @@ pub(super) trait Group: Send + Sync {
         let mut entries = Vec::new();
         self.entries(rows.span(), &mut entries);
         for pick in self.picks() {
-            tile.col_as_slice_mut(pick.slot)[..rows.len()].fill(-pick.centre * pick.factor);
+            tile.col_as_slice_mut(pick.slot())[..rows.len()].fill(-pick.centre * pick.factor);
         }
         for entry in entries {
             if let Some(position) = rows.position(entry.row as usize) {
                 let pick = self.picks()[entry.column as usize];
-                tile[(position, pick.slot)] = (entry.value - pick.centre) * pick.factor;
+                tile[(position, pick.slot())] = (entry.value - pick.centre) * pick.factor;
             }
         }
     }

@@ -149,27 +149,34 @@ impl Matrix {
         columns: impl IntoIterator<Item = usize>,
         standardise: impl Fn(usize) -> (f64, f64),
     ) -> Selection<'_> {
-        let mut contiguous = Vec::new();
-        let mut others = Vec::new();
+        let mut groups: Vec<Box<dyn Group + '_>> = Vec::new();
+        let (mut contiguous, mut others) = (Vec::new(), Vec::<Vec<Pick>>::new());
         for (slot, column) in columns.into_iter().enumerate() {
-            let (centre, factor) = standardise(column);
             let (block, place) = self.locate(column);
-            let pick = Pick { place, slot, centre, factor };
+            let pick = Pick::new(place, slot, standardise(column));
             match self.contiguous(column) {
                 Some(values) => contiguous.push((pick, values)),
-                None => others.push((block, pick)),
+                None => {
+                    others.resize_with(others.len().max(block + 1), Vec::new);
+                    others[block].push(pick);
+                }
+            }
+            if contiguous.len() == GROUP_COLUMNS {
+                groups.push(Box::new(DenseGroup::new(&contiguous)));
+                contiguous.clear();
             }
         }
-        others.sort_by_key(|(block, pick)| (*block, pick.place));
-        let mut groups: Vec<Box<dyn Group + '_>> = Vec::new();
-        groups.extend(contiguous.chunks(GROUP_COLUMNS).map(|chunk| Box::new(DenseGroup::new(chunk)) as Box<dyn Group>));
-        for run in others.chunk_by(|a, b| a.0 == b.0) {
-            let picks: Vec<Pick> = run.iter().map(|(_, pick)| *pick).collect();
-            match &self.blocks[run[0].0].1 {
+        if !contiguous.is_empty() {
+            groups.push(Box::new(DenseGroup::new(&contiguous)));
+        }
+        for (mut picks, (_, block)) in others.into_iter().zip(self.blocks.iter()).filter(|(picks, _)| !picks.is_empty())
+        {
+            picks.sort_unstable_by_key(|pick| (pick.place(), pick.slot()));
+            match block {
                 Block::Factor(factor) => groups.push(factor.group(picks)),
                 Block::Sparse(sparse) => groups.extend(picks.chunks(GROUP_COLUMNS).map(|chunk| sparse.group(chunk))),
                 Block::RowMajor(values, width) => {
-                    for near in picks.chunk_by(|a, b| a.place / GROUP_COLUMNS == b.place / GROUP_COLUMNS) {
+                    for near in picks.chunk_by(|a, b| a.place() / GROUP_COLUMNS == b.place() / GROUP_COLUMNS) {
                         groups.push(Box::new(RowMajorGroup::new(values, *width, near)));
                     }
                 }

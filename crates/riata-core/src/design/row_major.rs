@@ -26,11 +26,12 @@ pub(super) struct RowMajorGroup<'a> {
 
 impl<'a> RowMajorGroup<'a> {
     pub fn new(values: &'a [f64], stride: usize, picks: &[Pick]) -> Self {
-        let first = picks[0].place;
-        let picks: Vec<Pick> = picks.iter().map(|pick| Pick { place: pick.place - first, ..*pick }).collect();
-        let mut centres = vec![0.0; picks[picks.len() - 1].place + 1];
+        let first = picks[0].place();
+        let shifted = |pick: &Pick| Pick::new(pick.place() - first, pick.slot(), (pick.centre, pick.factor));
+        let picks: Vec<Pick> = picks.iter().map(shifted).collect();
+        let mut centres = vec![0.0; picks[picks.len() - 1].place() + 1];
         for pick in &picks {
-            centres[pick.place] = pick.centre;
+            centres[pick.place()] = pick.centre;
         }
         Self { values: &values[first..], stride, rows: values.len() / stride, picks, centres }
     }
@@ -55,7 +56,7 @@ impl Group for RowMajorGroup<'_> {
         }
         let mut spread = vec![0.0; self.centres.len()];
         for (pick, &coefficient) in self.picks.iter().zip(coefficients) {
-            spread[pick.place] = coefficient;
+            spread[pick.place()] = coefficient;
         }
         kernels::add_strip_product(out, self.strip(rows.start), &spread);
     }
@@ -64,7 +65,7 @@ impl Group for RowMajorGroup<'_> {
         let mut products = vec![0.0; self.centres.len()];
         kernels::add_strip_cross(&mut products, self.strip(rows.start), vector);
         for (out, pick) in out.iter_mut().zip(&self.picks) {
-            *out = products[pick.place];
+            *out = products[pick.place()];
         }
     }
 
@@ -76,14 +77,14 @@ impl Group for RowMajorGroup<'_> {
         }
         for k in 0..products.ncols() {
             let products = products.col_as_slice(k);
-            out.as_mut().col_mut(k).iter_mut().zip(&self.picks).for_each(|(out, pick)| *out = products[pick.place]);
+            out.as_mut().col_mut(k).iter_mut().zip(&self.picks).for_each(|(out, pick)| *out = products[pick.place()]);
         }
     }
 
     fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
         let (mut sums, mut squares) = (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
         kernels::add_strip_deviations(&mut sums, &mut squares, self.strip(rows.start), rows.len(), weights);
-        self.picks.iter().map(|pick| [sums[pick.place], squares[pick.place]]).collect()
+        self.picks.iter().map(|pick| [sums[pick.place()], squares[pick.place()]]).collect()
     }
 
     fn audit(&self, rows: Range<usize>, audit: &Audit) {
@@ -103,9 +104,9 @@ impl Group for RowMajorGroup<'_> {
             for pick in &self.picks {
                 let mut values = [0.0; LINE];
                 for (value, source) in values.iter_mut().zip(sources) {
-                    *value = (source[pick.place] - pick.centre) * pick.factor;
+                    *value = (source[pick.place()] - pick.centre) * pick.factor;
                 }
-                let out = &mut tile.col_as_slice_mut(pick.slot)[line.clone()];
+                let out = &mut tile.col_as_slice_mut(pick.slot())[line.clone()];
                 match <&mut [f64; LINE]>::try_from(&mut *out) {
                     Ok(whole) => *whole = values,
                     Err(_) => out.copy_from_slice(&values[..line.len()]),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatMut};
+use faer::Mat;
 
 use super::group::{Entry, Group, Rows, Vectors};
 use super::sparse::CUT_ROWS;
@@ -55,7 +55,7 @@ impl<'a> Selection<'a> {
     /// `out += Z·coefficients`, over `rows`.
     pub fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
         for group in &self.groups {
-            let scaled: Vec<f64> = group.picks().iter().map(|pick| coefficients[pick.slot] * pick.factor).collect();
+            let scaled: Vec<f64> = group.picks().iter().map(|pick| coefficients[pick.slot()] * pick.factor).collect();
             group.add_product(rows.clone(), &scaled, out);
         }
     }
@@ -80,7 +80,7 @@ impl<'a> Selection<'a> {
         let mut out = vec![0.0; self.columns];
         for (group, products) in self.groups.iter().zip(products) {
             for (pick, product) in group.picks().iter().zip(products) {
-                out[pick.slot] = product * pick.factor;
+                out[pick.slot()] = product * pick.factor;
             }
         }
         out
@@ -88,32 +88,36 @@ impl<'a> Selection<'a> {
 
     /// `Zᵀ·vector` for each of the vectors, reading `Z` once.
     pub fn cross_many(&self, vectors: &[&[f64]]) -> Mat<f64> {
-        if let [vector] = vectors {
-            return faer::ColRef::from_slice(&self.cross(0..self.rows, vector)).as_mat().to_owned();
-        }
-        let (shared, mut out) = (Vectors::new(vectors), Mat::zeros(self.columns, vectors.len()));
-        let mut rest = out.as_mut();
-        let tasks = self.groups.iter().map(|group| {
-            let own;
-            (own, rest) = std::mem::replace(&mut rest, MatMut::from_column_major_slice_mut(&mut [], 0, 0))
-                .split_at_row_mut(group.picks().len());
-            (group, own)
-        });
-        threads::map(self.cost * vectors.len().div_ceil(4), tasks, |(group, mut products)| {
-            group.cross_many(&shared, products.as_mut());
-            for column in products.col_iter_mut() {
-                column.iter_mut().zip(group.picks()).for_each(|(product, pick)| *product *= pick.factor);
-            }
-        });
-        // The rows are in the groups' order, which is mostly that of the slots already.
-        let slots = || self.groups.iter().flat_map(|group| group.picks()).map(|pick| pick.slot);
-        if !slots().is_sorted() {
+        let mut out = Mat::zeros(self.columns, vectors.len());
+        for (group, products) in self.groups.iter().zip(self.map_crosses(vectors, |_, products| products)) {
             for k in 0..vectors.len() {
-                let by_group = out.col_as_slice(k).to_vec();
-                slots().zip(by_group).for_each(|(slot, product)| out[(slot, k)] = product);
+                let out = out.col_as_slice_mut(k);
+                group.picks().iter().zip(products.col_as_slice(k)).for_each(|(pick, &value)| out[pick.slot()] = value);
             }
         }
         out
+    }
+
+    /// Hands the rows of [`Self::cross_many`] to `use_up` a few at a time, with their slots, while they are in the
+    /// cache. The results are in the order of [`Self::slots`].
+    pub fn map_crosses<T: Send>(&self, vectors: &[&[f64]], use_up: impl Fn(&[usize], Mat<f64>) -> T + Sync) -> Vec<T> {
+        let shared = Vectors::new(vectors);
+        threads::map(self.cost * vectors.len().div_ceil(4), &self.groups, |group| {
+            let mut products = Mat::zeros(group.picks().len(), vectors.len());
+            match vectors {
+                [vector] => group.cross(0..self.rows, vector, products.col_as_slice_mut(0)),
+                _ => group.cross_many(&shared, products.as_mut()),
+            }
+            let (slots, factors): (Vec<_>, Vec<_>) =
+                group.picks().iter().map(|pick| (pick.slot(), pick.factor)).unzip();
+            (0..vectors.len()).for_each(|k| kernels::multiply(products.col_as_slice_mut(k), &factors));
+            use_up(&slots, products)
+        })
+    }
+
+    /// Every slot, in the order in which passes take them.
+    pub fn slots(&self) -> impl Iterator<Item = usize> {
+        self.groups.iter().flat_map(|group| group.picks()).map(|pick| pick.slot())
     }
 
     /// Each column's weighted sum and sum of squares about its centre, unscaled.
@@ -136,7 +140,7 @@ impl<'a> Selection<'a> {
         let mut out = vec![[0.0; 2]; self.columns];
         for (group, sums) in self.groups.iter().zip(threads::map(self.cost, &self.groups, |group| of_group(&**group))) {
             for (pick, sums) in group.picks().iter().zip(sums) {
-                out[pick.slot] = sums;
+                out[pick.slot()] = sums;
             }
         }
         out
@@ -167,7 +171,7 @@ impl<'a> Selection<'a> {
             let picks = group.picks();
             for entry in &mut entries[first..] {
                 let pick = picks[entry.column as usize];
-                (entry.column, entry.value) = (pick.slot as u32, entry.value * pick.factor);
+                (entry.column, entry.value) = (pick.slot() as u32, entry.value * pick.factor);
             }
         }
         entries

@@ -130,7 +130,8 @@ impl Compressed {
         let values = &*self.values;
         with_indices!(&self.indices, |indices| {
             let indices = &**indices;
-            let columns = picks.iter().map(|pick| (&indices[self.span(pick.place)], &values[self.span(pick.place)]));
+            let columns =
+                picks.iter().map(|pick| (&indices[self.span(pick.place())], &values[self.span(pick.place())]));
             Box::new(SparseGroup { picks: picks.to_vec(), columns: columns.collect(), matrix: self })
         })
     }
@@ -196,7 +197,7 @@ impl<'a, I: Index> SparseGroup<'a, I> {
             let span = match cuts {
                 _ if is_whole => return (indices, values),
                 Some((starts, ends)) => {
-                    starts[self.picks[column].place] as usize..ends[self.picks[column].place] as usize
+                    starts[self.picks[column].place()] as usize..ends[self.picks[column].place()] as usize
                 }
                 None => {
                     let start = indices.partition_point(|index| index.get() < rows.start);

@@ -25,6 +25,7 @@ mod step;
 mod subgradient;
 mod summed;
 mod unpenalised;
+mod waypoint;
 
 pub(crate) use newton::Point;
 pub(crate) use optimizer::{Optimizer, prefers_sums};

@@ -54,14 +54,10 @@ impl Point {
 
     /// Extends the polynomial through `points`, which are at the given alphas, to `alpha`.
     pub fn extrapolated(points: &[(f64, &Self)], alpha: f64) -> Option<Self> {
+        let weights = forecast_weights(&points.iter().map(|(alpha, _)| *alpha).collect::<Vec<_>>(), alpha)?;
         let ((_, latest), earlier) = points.split_last()?;
         let mut forecast = (*latest).clone();
-        for (index, &(at, point)) in earlier.iter().enumerate() {
-            let others = points.iter().enumerate().filter(|(other, _)| *other != index);
-            let weight: f64 = others.map(|(_, (other, _))| (alpha - other) / (at - other)).product();
-            if weight.is_nan() || weight.abs() > LONGEST_FORECAST {
-                return None;
-            }
+        for (&(_, point), weight) in earlier.iter().zip(weights) {
             forecast.intercept += weight * (point.intercept - latest.intercept);
             forecast.intercept_gradient += weight * (point.intercept_gradient - latest.intercept_gradient);
             let vectors = [
@@ -72,8 +68,20 @@ impl Point {
                 out.iter_mut().zip(then).zip(now).for_each(|((out, then), now)| *out += weight * (then - now));
             }
         }
-        (!earlier.is_empty()).then_some(forecast)
+        Some(forecast)
     }
+}
+
+/// Lagrange's weights at `alpha`, for all but the last of the descending `alphas`, if they are safe to use.
+pub(super) fn forecast_weights(alphas: &[f64], alpha: f64) -> Option<Vec<f64>> {
+    let (&latest, earlier) = alphas.split_last()?;
+    let weight = |(index, at): (usize, &f64)| {
+        let others = alphas.iter().enumerate().filter(|(other, _)| *other != index);
+        let weight: f64 = others.map(|(_, other)| (alpha - other) / (at - other)).product();
+        (weight.abs() <= LONGEST_FORECAST).then_some(weight)
+    };
+    let descends = alphas.is_sorted_by(|a, b| a > b) && latest > alpha && !earlier.is_empty();
+    descends.then(|| earlier.iter().enumerate().map(weight).collect())?
 }
 
 pub(crate) struct Newton<'a> {

@@ -165,7 +165,9 @@ impl Term {
 #[derive(Clone)]
 pub(crate) struct Penalty {
     /// At strength one.
-    terms: Vec<Term>,
+    multipliers: Vec<Strength>,
+    /// Empty if no column has any, since wide data has little memory to spare for each column.
+    bounds: Vec<(f64, f64)>,
     /// Turns a breach into the certificate that users see, in which columns are as `standardize` leaves them.
     reported: Vec<f64>,
     /// The unit of a column of length one, such as the intercept's.
@@ -173,6 +175,8 @@ pub(crate) struct Penalty {
 }
 
 impl Penalty {
+    const UNBOUNDED: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+
     /// `null_gradient` is that of the intercept-only model, and `noise` the size of its scores.
     pub fn new(settings: &PerColumn, scaling: &Scaling, null_gradient: &[f64], noise: f64) -> Self {
         // A gradient that is zero to rounding cannot serve as a yardstick.
@@ -181,60 +185,67 @@ impl Penalty {
         let unit = sizes().fold(floor, f64::max).recip();
         let as_penalised = sizes().zip(&scaling.penalised).zip(&scaling.empty).filter(|(_, empty)| !**empty);
         let largest = as_penalised.map(|((size, scale), _)| size / scale).fold(f64::MIN_POSITIVE, f64::max);
-        let reported: Vec<f64> =
-            scaling.penalised.iter().map(|scale| (scale * largest).recip().min(f64::MAX)).collect();
-        let term = |column: usize| {
+        let reported = scaling.penalised.iter().map(|scale| (scale * largest).recip().min(f64::MAX)).collect();
+        let is_held = |column: usize| scaling.empty[column] || settings.factor(column).is_infinite();
+        let multipliers = |column: usize| {
             let (factor, scale) = (settings.factor(column), scaling.penalised[column]);
+            if is_held(column) { Strength::NONE } else { Strength { l1: factor * scale, l2: factor * scale * scale } }
+        };
+        let bounds = |column: usize| {
             let (lower, upper) = settings.bounds(column);
             let (lower, upper) = (lower / scaling.factors[column], upper / scaling.factors[column]);
-            let unit = unit.max(reported[column]);
-            let term = Term { l1: factor * scale, l2: factor * scale * scale, lower, upper, unit };
-            if scaling.empty[column] || factor.is_infinite() {
-                Term { l1: 0.0, l2: 0.0, lower: term.rest(), upper: term.rest(), unit }
-            } else {
-                term
-            }
+            let rest = lower.max(0.0).min(upper);
+            if is_held(column) { (rest, rest) } else { (lower, upper) }
         };
-        Self { terms: (0..scaling.columns()).map(term).collect(), reported, unit }
+        let columns = 0..scaling.columns();
+        let is_bounded = settings.is_bounded() || columns.clone().any(is_held);
+        let bounds = if is_bounded { columns.clone().map(bounds).collect() } else { Vec::new() };
+        Self { multipliers: columns.map(multipliers).collect(), bounds, reported, unit }
     }
 
     /// With each column's own multipliers and no bounds, for columns of about length one. `empty` ones stay at zero.
     pub fn of_multipliers(multipliers: &[Strength], empty: &[bool], unit: f64) -> Self {
-        let term = |(&Strength { l1, l2 }, &empty): (&Strength, &bool)| {
-            let upper = if empty { 0.0 } else { f64::INFINITY };
-            Term { l1, l2, lower: -upper, upper, unit }
-        };
-        Self { terms: multipliers.iter().zip(empty).map(term).collect(), reported: vec![unit; empty.len()], unit }
+        let bounds = empty.iter().map(|&empty| if empty { (0.0, 0.0) } else { Self::UNBOUNDED }).collect();
+        Self { multipliers: multipliers.to_vec(), bounds, reported: vec![unit; empty.len()], unit }
+    }
+
+    /// A column's L1 multiplier at this strength: no smaller gradient moves it from zero.
+    #[inline]
+    pub fn threshold(&self, column: usize, strength: Strength) -> f64 {
+        let l1 = self.multipliers[column].l1;
+        if l1 == 0.0 { 0.0 } else { l1 * strength.l1 }
     }
 
     #[inline]
     pub fn term(&self, column: usize, strength: Strength) -> Term {
-        let term = self.terms[column];
-        let l1 = if term.l1 == 0.0 { 0.0 } else { term.l1 * strength.l1 };
-        Term { l1, l2: (term.l2 * strength.l2).min(f64::MAX), ..term }
+        let (lower, upper) = self.bounds.get(column).copied().unwrap_or(Self::UNBOUNDED);
+        let l2 = (self.multipliers[column].l2 * strength.l2).min(f64::MAX);
+        Term { l1: self.threshold(column, strength), l2, lower, upper, unit: self.unit.max(self.reported[column]) }
     }
 
     pub fn terms(&self, columns: impl IntoIterator<Item = usize>, strength: Strength) -> Vec<Term> {
         columns.into_iter().map(|column| self.term(column, strength)).collect()
     }
 
+    fn at_strength_one(&self) -> impl Iterator<Item = Term> {
+        (0..self.multipliers.len()).map(|column| self.term(column, Strength { l1: 1.0, l2: 1.0 }))
+    }
+
     /// Holds a coefficient at one value.
     pub fn pin(&mut self, column: usize, value: f64) {
-        (self.terms[column].lower, self.terms[column].upper) = (value, value);
+        self.bounds.resize(self.multipliers.len(), Self::UNBOUNDED);
+        self.bounds[column] = (value, value);
     }
 
     /// Every coefficient at rest.
     pub fn resting(&self) -> Vec<f64> {
-        self.terms.iter().map(Term::rest).collect()
+        self.at_strength_one().map(|term| term.rest()).collect()
     }
 
     /// The columns that can move, with the multiplier of their ridge penalty.
     pub fn movable(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.terms
-            .iter()
-            .enumerate()
-            .filter(|(_, term)| term.lower < term.upper)
-            .map(|(column, term)| (column, term.l2))
+        let terms = self.at_strength_one().enumerate();
+        terms.filter(|(_, term)| term.lower < term.upper).map(|(column, term)| (column, term.l2))
     }
 
     /// One column's share of the `optimality` that users see.
@@ -245,11 +256,11 @@ impl Penalty {
 
     /// The least L1 strength at which no penalised coefficient leaves `coef`, where the gradient is as given.
     pub fn least_holding(&self, coef: &[f64], gradient: &[f64]) -> f64 {
-        let holding = |(column, term): (usize, &Term)| {
-            let pull = Term { l1: 0.0, l2: 0.0, ..*term }.descent(coef[column], gradient[column]).abs();
+        let holding = |(column, term): (usize, Term)| {
+            let pull = Term { l1: 0.0, l2: 0.0, ..term }.descent(coef[column], gradient[column]).abs();
             if term.l1 > 0.0 { pull / term.l1 } else { 0.0 }
         };
         // The margin keeps rounding from letting the first column in at the top of a path.
-        self.terms.iter().enumerate().map(holding).fold(0.0, f64::max) * (1.0 + 1e-13)
+        self.at_strength_one().enumerate().map(holding).fold(0.0, f64::max) * (1.0 + 1e-13)
     }
 }

@@ -4,14 +4,17 @@
 //! strong rules (Tibshirani et al. 2012). One matrix product then checks them all against every column, and any that
 //! fails is solved again.
 
+use std::sync::Arc;
+
 use faer::Mat;
 
-use super::newton::{Candidates, Newton, Point};
-use super::penalty::{Penalty, PerColumn, Strength};
+use super::newton::{Candidates, Newton, Point, forecast_weights};
+use super::penalty::{Penalty, PerColumn, Strength, Term};
 use super::sample::Sample;
+use super::waypoint::Waypoint;
 use super::{Accuracy, Solution, Solver};
 use crate::design::{Matrix, Selection};
-use crate::threads::{self, Watch};
+use crate::threads::Watch;
 use crate::{Result, kernels};
 
 /// Alphas checked in one product with a dense design.
@@ -35,12 +38,14 @@ struct Rung {
     alpha: Option<f64>,
 }
 
-/// A solution with its gradient over all columns.
-#[derive(Clone)]
-struct Waypoint {
-    /// `l1 + l2`
-    alpha: f64,
-    point: Point,
+/// How a solution on the candidates stands against the other columns.
+#[derive(Clone, Default)]
+struct Verdict {
+    optimality: f64,
+    /// Columns that should have been candidates.
+    caught: Vec<usize>,
+    /// As in a [`Waypoint`], in pieces, in the order of the selection's slots.
+    rough_gradient: Vec<Vec<f32>>,
 }
 
 pub(crate) struct Screened<'a> {
@@ -70,20 +75,21 @@ impl<'a> Screened<'a> {
             point = newton.evaluate(&all, point.intercept, resting);
         }
         let mut path = Self {
+            top: newton.penalty.least_holding(&point.coef, &point.gradient),
+            latest: Waypoint::whole(f64::INFINITY, &point, newton.penalty.unit),
             newton,
             settings,
             everything: all.selection,
             matrix: data.matrix().clone(),
-            latest: Waypoint { alpha: f64::INFINITY, point },
             earlier: Vec::new(),
             caught: Vec::new(),
-            top: 0.0,
             remembered: if data.family().is_quadratic() { 2 } else { 3 },
         };
         if settings.is_bounded() || settings.penalty_factor.contains(&0.0) {
             path.climb(&[Rung { strength: Strength::INFINITE, accuracy: Accuracy::FIT, alpha: None }])?;
+            let point = path.latest_over(&all.columns);
+            path.top = path.newton.penalty.least_holding(&point.coef, &point.gradient);
         }
-        path.top = path.newton.penalty.least_holding(&path.latest.point.coef, &path.latest.point.gradient);
         Ok(path)
     }
 
@@ -137,7 +143,7 @@ impl<'a> Screened<'a> {
         let (values, rows) = (self.everything.cost(), data.rows());
         // A batch keeps one score vector and one gradient for each alpha, which must stay small beside the data.
         let batch = (values / rows / 8)
-            .min(rows / 10)
+            .min(rows / 12)
             .clamp(1, if 4 * values > rows * data.columns() { BATCH } else { kernels::WAYS });
         let mut solutions = Vec::new();
         while let Some(first) = rungs.first() {
@@ -153,23 +159,27 @@ impl<'a> Screened<'a> {
 
     /// The candidates for the way down to `strength`.
     fn choose(&mut self, strength: Strength) -> Vec<usize> {
-        let (penalty, point) = (&self.newton.penalty, &self.latest.point);
-        let all = 0..point.coef.len();
+        let (penalty, latest) = (&self.newton.penalty, &self.latest);
+        let all = 0..self.everything.columns();
         if self.newton.stepper.takes_all() || self.everything.cost() <= UNSCREENED_VALUES {
             return all.collect();
         }
-        let forecast = forecast(self.earlier.last().into_iter().chain([&self.latest]), strength.l1 + strength.l2);
-        let forecast = &forecast.as_ref().unwrap_or(point).gradient;
-        let fall = (strength.l1 + strength.l2) / self.latest.alpha;
+        let (alpha, before) = (strength.l1 + strength.l2, self.earlier.last().unwrap_or(latest));
+        let weight = forecast_weights(&[before.alpha, latest.alpha], alpha).map_or(0.0, |weights| weights[0]);
+        let fall = alpha / latest.alpha;
         // The further the forecast looks, the wider its margin.
         let eased =
             strength.eased(if fall > 0.0 { 1.0 - (1.0 - REACH) * (2.4 * (1.0 - fall)).clamp(0.3, 1.0) } else { REACH });
-        let wanted = |column: usize| {
-            let (term, b) = (penalty.term(column, eased), point.coef[column]);
-            b != 0.0 || term.is_free(b) || term.descent(b, forecast[column]) != 0.0
+        let size = penalty.unit.recip();
+        let wanted = |(column, (&now, &then)): (usize, (&f32, &f32))| {
+            let forecast = (f64::from(now) + weight * f64::from(then - now)) * size;
+            let moves = |term: Term| term.is_free(0.0) || term.descent(0.0, forecast) != 0.0;
+            forecast.abs() >= penalty.threshold(column, eased) && moves(penalty.term(column, eased))
         };
-        let mut chosen: Vec<bool> = all.clone().map(wanted).collect();
-        for &column in self.caught.iter().chain(self.newton.stepper.kept_columns()) {
+        let mut chosen: Vec<bool> =
+            latest.rough_gradient.iter().zip(&before.rough_gradient).enumerate().map(wanted).collect();
+        let nonzero = latest.columns.iter().zip(&latest.point.coef).filter(|(_, b)| **b != 0.0).map(|(j, _)| j);
+        for &column in nonzero.chain(&self.caught).chain(self.newton.stepper.kept_columns()) {
             chosen[column] = true;
         }
         let columns: Vec<usize> = all.clone().filter(|&column| chosen[column]).collect();
@@ -177,94 +187,112 @@ impl<'a> Screened<'a> {
         if 2 * values > self.everything.cost() { all.collect() } else { columns }
     }
 
+    /// The latest solution over the ascending `columns`, with its exact gradient.
+    fn latest_over(&self, columns: &[usize]) -> Point {
+        let (sample, score) = (self.newton.sample, &self.newton.rows.score);
+        let (mut point, rough) = self.latest.over(columns, self.newton.penalty.unit);
+        let joining = sample.scaling.select(&self.matrix, rough.iter().map(|&slot| columns[slot]));
+        for (slot, product) in rough.into_iter().zip(joining.cross(0..score.len(), score)) {
+            point.gradient[slot] = -product / sample.total;
+        }
+        point
+    }
+
     /// Solves the rungs on the candidates, and returns how many of them hold for every column.
     fn solve_batch(&mut self, columns: &[usize], rungs: &[Rung], solutions: &mut Vec<Solution>) -> Result<usize> {
-        let sample = self.newton.sample;
+        let (sample, unit) = (self.newton.sample, self.newton.penalty.unit);
         let is_screened = columns.len() < sample.data.columns();
         self.matrix.favour(columns);
         let matrix = self.matrix.clone();
         let candidates = Candidates::new(sample, &matrix, columns.to_vec());
 
-        let restricted =
-            |waypoint: &Waypoint| Waypoint { alpha: waypoint.alpha, point: waypoint.point.restricted(columns) };
-        let mut trail: Vec<Waypoint> = self.earlier.iter().chain([&self.latest]).map(restricted).collect();
+        let mut trail: Vec<_> = self.earlier.iter().map(|then| (then.alpha, then.over(columns, unit).0)).collect();
+        trail.push((self.latest.alpha, self.latest_over(columns)));
         let known = trail.len();
         let mut scores = Mat::zeros(sample.data.rows(), if is_screened { rungs.len() } else { 0 });
         for (index, rung) in rungs.iter().enumerate() {
-            let (alpha, latest) = (rung.strength.l1 + rung.strength.l2, &trail[trail.len() - 1]);
+            let (alpha, start) = (rung.strength.l1 + rung.strength.l2, trail[trail.len() - 1].1.clone());
             let forecast = forecast(&trail[trail.len().saturating_sub(self.remembered)..], alpha);
-            let point =
-                self.newton.minimise(&candidates, rung.strength, latest.point.clone(), forecast, rung.accuracy)?;
-            trail.push(Waypoint { alpha, point });
+            trail.push((alpha, self.newton.minimise(&candidates, rung.strength, start, forecast, rung.accuracy)?));
             if is_screened {
                 scores.col_as_slice_mut(index).copy_from_slice(&self.newton.rows.score);
             }
         }
 
-        let scores: Vec<&[f64]> = (0..scores.ncols()).map(|index| scores.col_as_slice(index)).collect();
-        let products = is_screened.then(|| self.everything.cross_many(&scores));
-        let check = |(index, (rung, waypoint)): (usize, (&Rung, &Waypoint))| {
-            let products = products.as_ref().map(|products| products.col_as_slice(index));
-            self.check(columns, rung, &waypoint.point, products)
-        };
-        let work = 4 * rungs.len() * sample.data.columns();
-        let checks = threads::map(work, rungs.iter().zip(&trail[known..]).enumerate(), check);
-        let accepted = checks.iter().take_while(|(_, caught)| caught.is_empty()).count();
+        let verdicts =
+            if is_screened { self.check(columns, rungs, &scores) } else { vec![Verdict::default(); rungs.len()] };
+        let accepted = verdicts.iter().take_while(|verdict| verdict.caught.is_empty()).count();
         if accepted > 0 {
             self.caught.clear();
         }
-        for (index, (optimality, caught)) in checks.into_iter().enumerate() {
-            self.caught.extend(caught);
-            if let Some(alpha) = rungs[index].alpha.filter(|_| index < accepted) {
-                let point = &trail[known + index].point;
+        if accepted < rungs.len() {
+            let Point { intercept, coef, .. } = &trail[known + accepted - 1].1;
+            self.newton.evaluate(&candidates, *intercept, coef.clone());
+        }
+        let shared: Arc<[usize]> = columns.into();
+        for (index, ((rung, verdict), (alpha, point))) in
+            rungs.iter().zip(verdicts).zip(trail.drain(known..)).enumerate()
+        {
+            self.caught.extend(verdict.caught);
+            if let Some(alpha) = rung.alpha.filter(|_| index < accepted) {
+                let optimality = self.newton.optimality(columns, rung.strength, &point).max(verdict.optimality);
                 let coef = columns.iter().copied().zip(point.coef.iter().copied());
                 let deviance = 2.0 * point.loss * sample.total;
                 let solution = Solution::new(alpha, &sample.scaling, self.settings, point.intercept, coef, deviance);
-                solutions.push(solution.certified(optimality, rungs[index].accuracy)?);
+                solutions.push(solution.certified(optimality, rung.accuracy)?);
                 self.newton.watch.advance(1)?;
             }
-        }
-        for index in accepted.saturating_sub(self.remembered)..accepted {
-            let Waypoint { alpha, point: local } = &trail[known + index];
-            let mut point = local.clone();
-            if let Some(products) = &products {
-                point.coef = vec![0.0; sample.data.columns()];
-                point.gradient = products.col_as_slice(index).iter().map(|product| -product / sample.total).collect();
-                for (slot, &column) in columns.iter().enumerate() {
-                    (point.coef[column], point.gradient[column]) = (local.coef[slot], local.gradient[slot]);
-                }
+            if index < accepted && index + self.remembered >= accepted {
+                let mut rough_gradient = vec![0.0; sample.data.columns()];
+                let found = self.everything.slots().zip(verdict.rough_gradient.into_iter().flatten());
+                let local = columns.iter().zip(&point.gradient).map(|(&j, gradient)| (j, (gradient * unit) as f32));
+                found.chain(local).for_each(|(column, gradient)| rough_gradient[column] = gradient);
+                self.remember(Waypoint { alpha, columns: shared.clone(), point, rough_gradient });
             }
-            let previous = std::mem::replace(&mut self.latest, Waypoint { alpha: *alpha, point });
-            self.earlier.extend(Some(previous).filter(|previous| previous.alpha.is_finite()));
-            self.earlier.drain(..self.earlier.len().saturating_sub(self.remembered - 1));
-        }
-        if accepted < rungs.len() {
-            let Point { intercept, coef, .. } = trail.swap_remove(known + accepted - 1).point;
-            self.newton.evaluate(&candidates, intercept, coef);
         }
         Ok(accepted)
     }
 
-    /// The certificate over all columns, and those outside the candidates that should have been among them.
-    fn check(&self, columns: &[usize], rung: &Rung, point: &Point, products: Option<&[f64]>) -> (f64, Vec<usize>) {
-        let (penalty, strength) = (&self.newton.penalty, rung.strength);
-        let mut optimality = self.newton.optimality(columns, strength, point);
-        let mut caught = Vec::new();
-        let scale = -self.newton.sample.total.recip();
-        for (column, product) in products.into_iter().flatten().enumerate() {
-            let (term, gradient) = (penalty.term(column, strength), scale * product);
-            if gradient.abs() > term.l1 && columns.binary_search(&column).is_err() {
-                optimality = optimality.max(penalty.optimality(column, strength, 0.0, gradient));
-                caught.extend((term.breach(0.0, gradient) > 1e-3 * rung.accuracy.optimality).then_some(column));
+    fn remember(&mut self, waypoint: Waypoint) {
+        let previous = std::mem::replace(&mut self.latest, waypoint);
+        self.earlier.extend(Some(previous).filter(|previous| previous.alpha.is_finite()));
+        self.earlier.drain(..self.earlier.len().saturating_sub(self.remembered - 1));
+    }
+
+    /// Checks each rung's solution, whose rows have the given scores, against all columns but the candidates.
+    fn check(&self, candidates: &[usize], rungs: &[Rung], scores: &Mat<f64>) -> Vec<Verdict> {
+        let (penalty, scale) = (&self.newton.penalty, -self.newton.sample.total.recip());
+        let judge = |rung: &Rung, columns: &[usize], products: &[f64]| {
+            let rough = products.iter().map(|product| (product * scale * penalty.unit) as f32).collect();
+            let mut verdict = Verdict { rough_gradient: vec![rough], ..Verdict::default() };
+            for (&column, product) in columns.iter().zip(products) {
+                let (strength, gradient) = (rung.strength, scale * product);
+                if gradient.abs() > penalty.threshold(column, strength) && candidates.binary_search(&column).is_err() {
+                    verdict.optimality = verdict.optimality.max(penalty.optimality(column, strength, 0.0, gradient));
+                    let breach = penalty.term(column, strength).breach(0.0, gradient);
+                    verdict.caught.extend((breach > 1e-3 * rung.accuracy.optimality).then_some(column));
+                }
+            }
+            verdict
+        };
+        let scores: Vec<&[f64]> = (0..rungs.len()).map(|index| scores.col_as_slice(index)).collect();
+        let pieces = self.everything.map_crosses(&scores, |columns, products| {
+            Vec::from_iter(rungs.iter().enumerate().map(|(k, rung)| judge(rung, columns, products.col_as_slice(k))))
+        });
+        let mut verdicts = vec![Verdict::default(); rungs.len()];
+        for piece in pieces {
+            for (whole, part) in verdicts.iter_mut().zip(piece) {
+                whole.optimality = whole.optimality.max(part.optimality);
+                whole.caught.extend(part.caught);
+                whole.rough_gradient.extend(part.rough_gradient);
             }
         }
-        (optimality, caught)
+        verdicts
     }
 }
 
-/// The point at `alpha`, from those before it.
-fn forecast<'a>(trail: impl IntoIterator<Item = &'a Waypoint>, alpha: f64) -> Option<Point> {
-    let points: Vec<_> = trail.into_iter().map(|waypoint| (waypoint.alpha, &waypoint.point)).collect();
-    let descends = points.is_sorted_by(|a, b| a.0 > b.0) && points.last().is_some_and(|latest| latest.0 > alpha);
-    (0..points.len()).filter(|_| descends).find_map(|skipped| Point::extrapolated(&points[skipped..], alpha))
+/// The point at `alpha`, from as many of those before it as are safe to use.
+fn forecast(trail: &[(f64, Point)], alpha: f64) -> Option<Point> {
+    let points: Vec<_> = trail.iter().map(|(alpha, point)| (*alpha, point)).collect();
+    (0..points.len()).find_map(|skipped| Point::extrapolated(&points[skipped..], alpha))
 }
