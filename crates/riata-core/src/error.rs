@@ -1,7 +1,7 @@
 //! What can go wrong.
 
 /// Why a question has no answer. Each message names the cause and what to do.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Error {
     /// The data cannot be used as given.
     #[error("{0}")]

@@ -119,7 +119,7 @@ impl Model {
             "`firth` is for binomial and poisson models, with `alpha` = 0 and no bounds"
         );
         let settings = settings.clone();
-        self.answer(if is_gaussian { 30 } else { 100 }, move |data, watch| Fit::of(data, &settings, watch))
+        self.answer_from_sums(if is_gaussian { 30 } else { 100 }, move |data, watch| Fit::of(data, &settings, watch))
     }
 }
 

@@ -91,7 +91,7 @@ impl Model {
             );
         }
         let design = self.design();
-        self.answer(30 + design.rows().min(design.columns()), move |data, watch| {
+        self.answer_from_sums(30 + design.rows().min(design.columns()), move |data, watch| {
             let (sample, per_column) = (Sample::whole(data), PerColumn::default());
             let knots = Optimizer::whole(&sample, &per_column, Solver::Lars, false, watch)?.knots(method)?;
             Ok(Lars::new(data, method, sigma, knots))
@@ -114,7 +114,7 @@ impl Lars {
                 .map(|(deviance, &df)| constant + deviance / variance + price * df as f64)
                 .collect()
         };
-        let normaliser = n * (std::f64::consts::TAU * variance).ln() - log_weights(data);
+        let normaliser = n * (std::f64::consts::TAU * variance).ln() - data.log_weights();
         let (entered, left) = changes(data.columns(), &knots);
         Self {
             names: data.design.names().clone(),
@@ -134,12 +134,6 @@ impl Lars {
             sigma_source,
         }
     }
-}
-
-/// `Σ ln(weight)` over all repeats of all rows.
-fn log_weights(data: &Data) -> f64 {
-    let Some(weights) = &data.settings.weights else { return 0.0 };
-    weights.iter().enumerate().filter(|(_, w)| **w > 0.0).map(|(row, w)| data.repeats(row) * w.ln()).sum()
 }
 
 fn noise_variance(data: &Data, deviances: &[f64], df: &[usize]) -> (f64, SigmaSource) {

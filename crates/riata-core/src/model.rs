@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::design::{Audit, Check, Matrix, Scaling, Spread, unchanged};
 use crate::error::ensure;
 use crate::optimize::prefers_sums;
+use crate::streamed::Streamed;
 use crate::threads::{self, Observer, Watch};
 use crate::{Buffer, Design, Error, Family, Result, Standardize, kernels};
 
@@ -59,6 +60,8 @@ pub(crate) struct Data {
     /// Whether each column is penalised per standard deviation.
     pub scaled: Vec<bool>,
     pub scaling: Scaling,
+    /// The real rows, if those here only stand in for them.
+    pub streamed: Option<Streamed>,
     /// Of what the caller might change: a dense array, and everything else.
     array_digest: u64,
     digest: u64,
@@ -69,8 +72,20 @@ impl Model {
     pub fn new(design: Design, response: impl Into<Buffer<f64>>, settings: ModelSettings) -> Result<Self> {
         let response = response.into();
         let work = design.rows().saturating_mul(design.columns());
-        let data = threads::sized(work, || Data::new(design, response, settings))?;
-        Ok(Self { data: data.into(), observer: None })
+        threads::sized(work, || Data::new(design, response, settings)).map(Self::of)
+    }
+
+    pub(crate) fn of(data: Data) -> Self {
+        Self { data: data.into(), observer: None }
+    }
+
+    pub(crate) fn data(&self) -> &Data {
+        &self.data
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.data.streamed.as_ref().map_or(self.data.rows(), Streamed::rows)
     }
 
     /// This model, with an observer that hears of progress and can stop its computations.
@@ -104,7 +119,7 @@ impl Model {
 
     /// Fails if a borrowed array has changed since the model was built. Every question checks this itself.
     pub fn check_unchanged(&self) -> Result<()> {
-        self.answer(1, |_, _| Ok(()))
+        self.answer_from_sums(1, |_, _| Ok(()))
     }
 
     /// The sum of the weights times the frequencies: the objective's `W`.
@@ -123,7 +138,20 @@ impl Model {
         passes: usize,
         question: impl FnOnce(&Data, &Watch) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.data.require_rows("this question")?;
+        self.answer_from_sums(passes, question)
+    }
+
+    /// The same for a question that streamed rows can answer too.
+    pub(crate) fn answer_from_sums<T: Send + 'static>(
+        &self,
+        passes: usize,
+        question: impl FnOnce(&Data, &Watch) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let data = self.data.clone();
+        if data.streamed.is_some() {
+            return threads::observed_apart(self.observer.as_deref(), move |watch| question(&data, watch));
+        }
         let work = (data.rows() + 64).saturating_mul(data.columns() + 1).saturating_mul(passes);
         threads::observed(self.observer.as_deref(), work, move |watch| {
             unchanged(data.digest() == data.digest)?;
@@ -141,12 +169,20 @@ impl Model {
 impl std::fmt::Debug for Model {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let data = &self.data;
-        write!(formatter, "Model({}, {} × {})", data.family().name(), data.rows(), data.columns())
+        write!(formatter, "Model({}, {} × {})", data.family().name(), self.rows(), data.columns())
     }
 }
 
 impl Data {
     pub fn new(design: Design, response: Buffer<f64>, settings: ModelSettings) -> Result<Self> {
+        let data = Self::of_some_rows(design, response, settings)?;
+        let used = data.response.iter().enumerate().filter(|(row, _)| data.weights().is_none_or(|all| all[*row] > 0.0));
+        data.family().check_variety(used.map(|(_, &y)| y))?;
+        Ok(data)
+    }
+
+    /// For a part of the rows, whose outcomes may all be the same.
+    pub fn of_some_rows(design: Design, response: Buffer<f64>, settings: ModelSettings) -> Result<Self> {
         check_vectors(design.rows(), &response, &settings)?;
         let weights = match (&settings.weights, &settings.frequency) {
             (Some(weights), Some(counts)) => Some(weights.iter().zip(counts.iter()).map(|(w, n)| w * n).collect()),
@@ -155,7 +191,7 @@ impl Data {
         let total_weight = weights.as_deref().map_or(design.rows() as f64, kernels::sum);
         ensure!(total_weight > 0.0, Data, "every row has weight zero; give some rows a positive weight");
         ensure!(total_weight.is_finite(), Data, "the weights add up to infinity; divide them by a constant");
-        settings.family.check(&response, weights.as_deref())?;
+        settings.family.check(&response)?;
         let repeats = |row: usize| settings.frequency.as_ref().map_or(1.0, |counts| counts[row]);
         let observations = weights.as_deref().map_or(total_weight, |weights| {
             weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).map(|(row, _)| repeats(row)).sum()
@@ -180,11 +216,17 @@ impl Data {
             spread,
             scaled,
             scaling,
+            streamed: None,
             array_digest: audit.map_or(0, Audit::finish),
             digest: 0,
         };
         data.digest = data.digest();
         Ok(data)
+    }
+
+    /// Says anew which columns are penalised per standard deviation.
+    pub fn rescale(&mut self, scaled: Vec<bool>) {
+        (self.scaling, self.scaled) = (Scaling::new(&self.spread, self.settings.intercept, &scaled), scaled);
     }
 
     fn digest(&self) -> u64 {
@@ -229,6 +271,26 @@ impl Data {
         } else {
             0.0
         }
+    }
+
+    /// `Σ ln(prior weight)` over the observations.
+    pub fn log_weights(&self) -> f64 {
+        let used =
+            (0..self.settings.weights.as_ref().map_or(0, |_| self.rows())).filter(|&row| self.repeats(row) > 0.0);
+        let of_rows = || used.map(|row| self.repeats(row) * self.prior_weight(row).ln()).sum();
+        self.streamed.as_ref().map_or_else(of_rows, Streamed::log_weights)
+    }
+
+    /// Whether a binomial response has any value but 0 and 1.
+    pub fn has_proportions(&self) -> bool {
+        let of_rows =
+            || matches!(self.family(), Family::Binomial(_)) && self.response.iter().any(|&y| y > 0.0 && y < 1.0);
+        self.streamed.as_ref().map_or_else(of_rows, Streamed::has_proportions)
+    }
+
+    /// The distance between a column's values in the rows of positive weight, if there are just two; 1 for an indicator.
+    pub fn step(&self, column: usize) -> Option<f64> {
+        self.streamed.as_ref().map_or_else(|| self.matrix().step(column, self.weights()), |rows| rows.step(column))
     }
 
     /// The response less the offset: what a Gaussian model regresses on its columns.

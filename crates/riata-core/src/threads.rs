@@ -90,7 +90,7 @@ fn pool() -> Result<Arc<ThreadPool>> {
     }
     pool.retire();
     let built = ThreadPoolBuilder::new().num_threads(pool.threads).build();
-    let threads = Arc::new(built.map_err(|cause| Error::Model(format!("cannot start threads: {cause}; use fewer")))?);
+    let threads = Arc::new(built.map_err(no_threads)?);
     pool.started = Some((std::process::id(), threads.clone()));
     Ok(threads)
 }
@@ -117,10 +117,35 @@ pub(crate) fn observed<T: Send + 'static>(
     let Some(observer) = observer.filter(|_| work >= 4 * WORTH_SHARING && !in_pool()) else {
         return sized(work, || job(&Watch::default()));
     };
+    let pool = pool()?;
+    wait(observer, job, |task| {
+        pool.spawn(task);
+        Ok(())
+    })
+}
+
+/// As [`observed`], for a job that waits for passes over streamed rows. It runs outside the pool, which they may need.
+pub(crate) fn observed_apart<T: Send + 'static>(
+    observer: Option<&dyn Observer>,
+    job: impl FnOnce(&Watch) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let Some(observer) = observer else { return job(&Watch::default()) };
+    wait(observer, job, |task| std::thread::Builder::new().spawn(task).map(drop).map_err(no_threads))
+}
+
+fn no_threads(cause: impl std::fmt::Display) -> Error {
+    Error::Model(format!("cannot start threads: {cause}; use fewer"))
+}
+
+fn wait<T: Send + 'static>(
+    observer: &dyn Observer,
+    job: impl FnOnce(&Watch) -> Result<T> + Send + 'static,
+    spawn: impl FnOnce(Box<dyn FnOnce() + Send>) -> Result<()>,
+) -> Result<T> {
     let watch = Arc::new(Watch::default());
     let (sender, receiver) = sync_channel(1);
     let shared = watch.clone();
-    pool()?.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&shared))))));
+    spawn(Box::new(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&shared)))))))?;
     loop {
         match receiver.recv_timeout(OBSERVER_INTERVAL) {
             Ok(outcome) => return outcome.unwrap_or_else(|panic| resume_unwind(panic)),

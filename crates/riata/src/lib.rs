@@ -35,6 +35,7 @@ mod plot;
 mod prior;
 mod report;
 mod store;
+pub mod stream;
 pub mod table;
 mod verbs;
 mod wording;

@@ -11,11 +11,13 @@ pub(crate) use columns::{Columns, Products};
 pub use dependency::Dependency;
 pub(crate) use dependency::{Redundancy, equations};
 
+use faer::Mat;
+
 use crate::design::{Matrix, Scaling, Spread};
 use crate::error::ensure;
 use crate::model::Data;
 use crate::threads::Watch;
-use crate::{Buffer, Result};
+use crate::{Buffer, Result, linalg};
 
 /// A column of length one this near the span of others is dependent. For a pair, the ratio of their singular values
 /// is then 1e-12.
@@ -89,6 +91,20 @@ impl<'a> ColumnSpace<'a> {
         self.basis.columns.len() + usize::from(self.columns.intercept)
     }
 
+    /// `R`, with a row for each independent column, for which `RᵀR` is the weighted sum of the cross-products of the
+    /// matrix's columns, each centred if there is an intercept and multiplied by its `factor`.
+    pub fn root(&self, factor: impl Fn(usize) -> f64) -> Mat<f64> {
+        let (all, basis) = (&self.columns, &self.basis);
+        let upper = basis.factor.lower().transpose();
+        let dependent = linalg::product(upper, basis.relations(all, 0..basis.dependent.len()).as_ref());
+        let mut root = Mat::zeros(basis.columns.len(), all.matrix.columns());
+        let independent = basis.columns.iter().zip(upper.col_iter());
+        for (&j, column) in independent.chain(basis.dependent.iter().zip(dependent.col_iter())) {
+            root.col_mut(j).copy_from(column * faer::Scale(all.weight.sqrt() * factor(j) / all.scaling.factors[j]));
+        }
+        root
+    }
+
     /// How many times the rounding of the Gram matrix is magnified in a solution from it.
     pub fn magnification(&self) -> f64 {
         self.basis.condition * self.columns.cancellation()
@@ -111,7 +127,7 @@ impl<'a> ColumnSpace<'a> {
 }
 
 /// Fixed numbers of either sign, between 1 and 2 in size, that follow no pattern which data could share.
-fn scattered_number(index: usize) -> f64 {
+pub(crate) fn scattered_number(index: usize) -> f64 {
     use rand::{RngExt, SeedableRng};
     let uniform = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(index as u64).random_range(-1.0..1.0f64);
     uniform + uniform.signum()

@@ -189,6 +189,11 @@ impl Design {
         Self { matrix: self.matrix.keeping(columns), names: names.into(), terms: None }
     }
 
+    /// These names and terms for other rows.
+    pub(crate) fn with_matrix(&self, matrix: Matrix) -> Self {
+        Self { matrix, ..self.clone() }
+    }
+
     /// A dense copy of one column.
     pub fn column(&self, column: usize) -> Vec<f64> {
         self.matrix.column(column)

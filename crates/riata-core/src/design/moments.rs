@@ -62,7 +62,7 @@ pub(crate) struct Part<'a> {
 }
 
 /// Moments of some columns, each multiplied by its factor.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Moments {
     pub weight: f64,
     /// In the data's units. Kept apart from `shifts`, so that means near 1e9 differ with all their digits.
@@ -71,6 +71,7 @@ pub(crate) struct Moments {
     /// The mean less the origin, times the factor.
     shifts: Vec<f64>,
     /// `Σ w·(z − mean)(z − mean)ᵀ`, both triangles.
+    #[serde(with = "linalg::as_columns")]
     pub products: Mat<f64>,
 }
 
@@ -161,6 +162,21 @@ impl Moments {
 
     pub fn factor(&self, slot: usize) -> f64 {
         self.factors[slot]
+    }
+
+    /// Of some of the columns.
+    pub fn keeping(&self, slots: &[usize]) -> Self {
+        let [origin, factors, shifts] =
+            [&self.origin, &self.factors, &self.shifts].map(|all| slots.iter().map(|&slot| all[slot]).collect());
+        let products = Mat::from_fn(slots.len(), slots.len(), |i, j| self.products[(slots[i], slots[j])]);
+        Self { weight: self.weight, origin, factors, shifts, products }
+    }
+
+    /// Of the rows of all the parts, if there are any.
+    pub fn merged<'a>(mut parts: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        let mut total = parts.next()?.clone();
+        parts.for_each(|part| total.merge(part));
+        Some(total)
     }
 
     /// Takes in the moments of other rows.

@@ -23,28 +23,48 @@ pub enum Standardize {
 impl Standardize {
     /// For each column, whether it is penalised per standard deviation.
     pub(crate) fn scaled_columns(self, matrix: &Matrix, weights: Option<&[f64]>) -> Vec<bool> {
-        let scaled = |column| match self {
-            Self::All => !matrix.is_indicator(column),
-            Self::Continuous => matrix.step(column, weights).is_none(),
-            Self::None => false,
-        };
+        let scaled = |column| self.scales(matrix.is_indicator(column), || matrix.step(column, weights).is_some());
         (0..matrix.columns()).map(scaled).collect()
+    }
+
+    pub(crate) fn scales(self, is_indicator: bool, is_two_valued: impl FnOnce() -> bool) -> bool {
+        match self {
+            Self::All => !is_indicator,
+            Self::Continuous => !is_two_valued(),
+            Self::None => false,
+        }
     }
 }
 
 impl Matrix {
     /// The distance between a column's values in the rows of positive weight, if there are just two; 1 for an indicator.
     pub fn step(&self, column: usize, weights: Option<&[f64]>) -> Option<f64> {
+        self.step_among(column, || self.few_values(column, weights))
+    }
+
+    /// The same for rows that have these distinct `values`.
+    pub fn step_among(&self, column: usize, values: impl FnOnce() -> Vec<f64>) -> Option<f64> {
         if self.is_indicator(column) {
             return Some(1.0);
         }
+        if let [first, second] = values()[..] { Some((second - first).abs()) } else { None }
+    }
+
+    /// The first three distinct values of a column in the rows of positive weight.
+    pub fn few_values(&self, column: usize, weights: Option<&[f64]>) -> Vec<f64> {
         // A dense column is read in place, since a third value usually comes at once.
         let scattered = if self.dense_value(0, column).is_none() { self.column(column) } else { Vec::new() };
-        let rows = (0..self.rows()).filter(|&row| weights.is_none_or(|weights| weights[row] > 0.0));
-        let mut values = rows.map(|row| self.dense_value(row, column).unwrap_or_else(|| scattered[row]));
-        let first = values.next()?;
-        let second = values.find(|&value| value != first)?;
-        values.all(|value| value == first || value == second).then(|| (second - first).abs())
+        let mut distinct = Vec::new();
+        for row in (0..self.rows()).filter(|&row| weights.is_none_or(|weights| weights[row] > 0.0)) {
+            let value = self.dense_value(row, column).unwrap_or_else(|| scattered[row]);
+            if !distinct.contains(&value) {
+                distinct.push(value);
+                if distinct.len() == 3 {
+                    break;
+                }
+            }
+        }
+        distinct
     }
 }
 

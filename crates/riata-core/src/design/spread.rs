@@ -7,7 +7,7 @@ use crate::kernels;
 const TOLERATED_CANCELLATION: f64 = 64.0;
 
 /// A constant column has variance exactly zero. NaN or infinity in a column makes its variance so too.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Spread {
     pub means: Vec<f64>,
     pub variances: Vec<f64>,

@@ -68,7 +68,7 @@ impl Model {
         );
         let terms = self.design().terms();
         let is_protected = protected(self.design(), &terms, &settings.keep)?;
-        self.answer(30, move |data, watch| {
+        self.answer_from_sums(30, move |data, watch| {
             let (space, _) = ColumnSpace::of_model(data, &Vec::from_iter(0..columns), None, watch)?;
             let mut shrinking = Shrinking::new(&space, &data.scaling)?;
             drop(space);
@@ -129,7 +129,10 @@ impl Pruned {
             kept_indices,
             dropped: steps.iter().filter_map(|step| step.dropped).map(name).collect(),
             steps,
-            model: Model::new(design, data.response.clone(), data.settings.clone())?,
+            model: match data.streamed {
+                Some(_) => Model::of(data.narrowed(&design)?),
+                None => Model::new(design, data.response.clone(), data.settings.clone())?,
+            },
         })
     }
 }

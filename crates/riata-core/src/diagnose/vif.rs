@@ -76,7 +76,7 @@ pub struct Explanation {
 impl Model {
     /// Which columns are redundant, or nearly. The response and the family play no part.
     pub fn vif(&self) -> Result<Vif> {
-        self.answer(30, |data, watch| {
+        self.answer_from_sums(30, |data, watch| {
             let (space, _) = ColumnSpace::of_model(data, &Vec::from_iter(0..data.columns()), None, watch)?;
             let (basis, columns, slots) = (&space.basis, space.inflation(), space.slots());
             let of_term = |term: &Term| {

@@ -198,8 +198,8 @@ impl Family {
         }
     }
 
-    /// Refuses a response outside the family's range, or one that leaves nothing to estimate.
-    pub(crate) fn check(&self, response: &[f64], weights: Option<&[f64]>) -> Result<()> {
+    /// Refuses a response outside the family's range.
+    pub(crate) fn check(&self, response: &[f64]) -> Result<()> {
         let (valid, rule): (fn(f64) -> bool, _) = match self {
             Self::Gaussian => return Ok(()),
             Self::Binomial(_) => (
@@ -211,12 +211,15 @@ impl Family {
         };
         let theta = self.known_theta();
         ensure!(theta > 0.0 && theta.is_finite(), Model, "`theta` is {theta}; it must be positive and finite");
-        check_rows("the response", response, valid, rule)?;
-        let mut used = response.iter().enumerate().filter(|(row, _)| weights.is_none_or(|weights| weights[*row] > 0.0));
-        let first = used.next().map_or(0.0, |(_, &y)| y);
+        check_rows("the response", response, valid, rule)
+    }
+
+    /// Refuses responses that leave nothing to estimate.
+    pub(crate) fn check_variety(&self, mut used: impl Iterator<Item = f64>) -> Result<()> {
+        let first = used.next().unwrap_or(0.0);
         let what = if let Self::Binomial(_) = self { "both outcomes" } else { "at least one positive count" };
         ensure!(
-            self.side(first) == 0.0 || used.any(|(_, &y)| y != first),
+            self.side(first) == 0.0 || used.any(|y| y != first),
             Data,
             "the response is {first} in every row; a {} model needs {what}",
             self.name()

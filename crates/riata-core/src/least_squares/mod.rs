@@ -135,11 +135,8 @@ impl<'a> LeastSquares<'a> {
             let coef: Vec<f64> = self.estimate.coef.iter().zip(factors).map(|(b, factor)| b.high / factor).collect();
             overall = reference.test(covariance.wald(&Vec::from_iter(0..slopes), None, &coef), slopes);
         }
-        let weighted_rows =
-            (0..data.settings.weights.as_ref().map_or(0, |_| data.rows())).filter(|&row| data.repeats(row) > 0.0);
-        let log_weights: f64 = weighted_rows.map(|row| data.repeats(row) * data.prior_weight(row).ln()).sum();
         let least_deviance = if df > 0.0 { fit.deviance } else { 0.0 };
-        let log_likelihood = 0.5 * (log_weights - count * ((TAU * least_deviance / count).ln() + 1.0));
+        let log_likelihood = 0.5 * (data.log_weights() - count * ((TAU * least_deviance / count).ln() + 1.0));
         let gaussian = GaussianFigures {
             sigma: variance.sqrt(),
             r2,

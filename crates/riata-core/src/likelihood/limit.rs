@@ -11,9 +11,6 @@ use crate::optimize::{Sample, Solution, Unpenalised};
 use crate::threads::Watch;
 use crate::{Design, Fit, FitSettings, Result, Separation};
 
-/// A row is on the boundary if the terms of its product with the direction cancel to this share of their size.
-const BOUNDARY: f64 = 1e-12;
-
 /// A separated fit: a finite part, plus infinitely much of `separation.direction`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limit {
@@ -30,17 +27,12 @@ pub struct Limit {
 impl Limit {
     /// Sends to ±infinity each finite predictor whose row the direction moves.
     pub(crate) fn apply(&self, new: &Design, predictors: &mut [f64]) {
-        for (predictor, push) in predictors.iter_mut().zip(pushes(&self.separation, new)) {
+        for (predictor, push) in predictors.iter_mut().zip(self.separation.pushes(new)) {
             if push.abs() > self.tolerance {
                 *predictor += f64::INFINITY.copysign(push);
             }
         }
     }
-}
-
-fn pushes(separation: &Separation, design: &Design) -> Vec<f64> {
-    let selection = design.matrix.select(0..design.columns(), |_| (0.0, 1.0));
-    selection.product(separation.direction_intercept, &separation.direction)
 }
 
 /// `solve` fits the overlapping rows, if there are any.
@@ -55,10 +47,19 @@ pub(super) fn fit(
     let null_deviance = 2.0 * Unpenalised::new(&whole, &settings.per_column, watch)?.null.loss * whole.total;
     let weight = |row: usize| if found.mask[row] { 0.0 } else { data.weights().map_or(1.0, |weights| weights[row]) };
     let weights: Vec<f64> = (0..data.rows()).map(weight).collect();
-    let tolerance = tolerance(data, &found, &weights);
-    let mut fit = if weights.iter().any(|&weight| weight > 0.0) {
-        solve(&Sample::within(data, weights))?
-    } else {
+    let finite = weights.iter().any(|&weight| weight > 0.0).then(|| solve(&Sample::within(data, weights)));
+    Ok(of(data, settings, found, finite.transpose()?, null_deviance))
+}
+
+/// From the fit to the overlapping rows, if there are any.
+pub(crate) fn of(
+    data: &Data,
+    settings: &FitSettings,
+    found: Separated,
+    finite: Option<Fit>,
+    null_deviance: f64,
+) -> Fit {
+    let mut fit = finite.unwrap_or_else(|| {
         let rest = |column: usize| {
             (column, 0f64.clamp(settings.per_column.bounds(column).0, settings.per_column.bounds(column).1))
         };
@@ -66,28 +67,13 @@ pub(super) fn fit(
         let nothing =
             Solution { alpha: settings.alpha, intercept: 0.0, columns, values, deviance: 0.0, optimality: 0.0 };
         Fit::new(data, &nothing, settings.l1_ratio, null_deviance)
-    };
+    });
+    let tolerance = found.tolerance;
     let limit = Limit { intercept: fit.intercept, coef: fit.coef.clone(), separation: found.separation, tolerance };
     let signs = found.signs.into_iter().chain([found.intercept_sign]);
     for (estimate, sign) in fit.coef.iter_mut().chain([&mut fit.intercept]).zip(signs) {
         // Zero times infinity is NaN, which is what a coefficient of either sign should be.
         *estimate = sign.map_or(*estimate, |sign| f64::from(sign) * f64::INFINITY);
     }
-    Ok(Fit { null_deviance, limit: Some(limit), ..fit })
-}
-
-/// A margin that keeps the overlapping rows, which the direction moves only by rounding, apart from the separated.
-fn tolerance(data: &Data, found: &Separated, overlapping: &[f64]) -> f64 {
-    let (mut noise, mut margin) = (0.0, f64::INFINITY);
-    for (row, push) in pushes(&found.separation, &data.design).into_iter().enumerate() {
-        if found.mask[row] {
-            margin = margin.min(push.abs());
-        } else if overlapping[row] > 0.0 {
-            noise = f64::max(noise, push.abs());
-        }
-    }
-    let (spread, direction) = (&data.spread, &found.separation.direction);
-    let size: f64 =
-        (0..data.columns()).map(|j| direction[j].abs() * spread.means[j].hypot(spread.variances[j].sqrt())).sum();
-    (4.0 * noise).max(BOUNDARY * size).min(0.5 * (margin + noise))
+    Fit { null_deviance, limit: Some(limit), ..fit }
 }

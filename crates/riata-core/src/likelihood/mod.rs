@@ -2,7 +2,7 @@
 //! expected information. A fit that does not exist is returned as its limit, never as a large number.
 
 mod firth;
-mod limit;
+pub(crate) mod limit;
 mod profile;
 mod ratio_tests;
 pub(crate) mod saturated;
@@ -21,7 +21,7 @@ use crate::error::ensure;
 use crate::inference::Covariance;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Point, RowState, Sample, Solution, Unpenalised};
-use crate::threads::{self, Watch, pieces};
+use crate::threads::Watch;
 use crate::{Error, Family, Fit, FitSettings, Inference, PerColumn, Reference, Result, Test};
 
 /// What an unpenalised fit of a family other than the Gaussian adds to its [`Inference`].
@@ -63,7 +63,7 @@ pub(crate) fn for_paths<'a>(
 }
 
 /// Separation among the columns that neither a penalty nor bounds hold back.
-fn unpenalised_separation(
+pub(crate) fn unpenalised_separation(
     data: &Data,
     settings: &PerColumn,
     is_penalised: bool,
@@ -86,12 +86,14 @@ fn unpenalised_separation(
 
 /// Any fit of a family that is not Gaussian.
 pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<Fit> {
+    if data.streamed.is_some() {
+        return crate::streamed::fit(data, settings, watch);
+    }
     let per_column = &settings.per_column;
     if settings.is_plain() {
         let estimates_theta = data.family() == Family::NegativeBinomial(None);
         let data = theta::settled(data, per_column, watch)?;
-        let chosen = (0..data.columns()).filter(|&column| per_column.factor(column).is_finite()).collect();
-        let problem = Problem { data: &data, settings, chosen, estimates_theta, watch };
+        let problem = Problem::new(&data, settings, estimates_theta, watch);
         return if settings.firth { firth::fit(&problem) } else { problem.maximise() };
     }
     let data = &*theta::settled_for_penalties(data, watch)?;
@@ -103,11 +105,11 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
 }
 
 /// An unpenalised fit to make.
-struct Problem<'a> {
-    data: &'a Data,
-    settings: &'a FitSettings,
+pub(crate) struct Problem<'a> {
+    pub data: &'a Data,
+    pub settings: &'a FitSettings,
     /// The columns that are not left out.
-    chosen: Vec<usize>,
+    pub chosen: Vec<usize>,
     estimates_theta: bool,
     watch: &'a Watch,
 }
@@ -120,7 +122,12 @@ struct Stationary {
     null_loss: f64,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    pub fn new(data: &'a Data, settings: &'a FitSettings, estimates_theta: bool, watch: &'a Watch) -> Self {
+        let chosen = (0..data.columns()).filter(|&column| settings.per_column.factor(column).is_finite()).collect();
+        Self { data, settings, chosen, estimates_theta, watch }
+    }
+
     fn maximise(&self) -> Result<Fit> {
         let (data, whole) = (self.data, Sample::whole(self.data));
         // With as many columns as rows separation is the rule, and Newton's method the slow way to find it.
@@ -168,14 +175,13 @@ impl Problem<'_> {
         );
         space.least_norm(&mut fit.intercept, &mut fit.coef, self.watch)?;
 
-        let informative = rows.score.iter().zip(&information).filter(|(_, information)| **information > 0.0);
-        let pearson: f64 = informative.map(|(score, information)| score * score / information).sum();
+        let (pearson, log_likelihood) = (pearson(&rows.score, &information), log_likelihood(data, fit.deviance));
         let overlaps =
             !in_doubt || family == Family::Gamma || separation::proves_overlap(data, &space, &rows.score, &point);
-        Ok((Fit { inference: Some(self.infer(&fit, &space, pearson)), ..fit }, overlaps))
+        Ok((Fit { inference: Some(self.infer(&fit, &space, pearson, log_likelihood)), ..fit }, overlaps))
     }
 
-    fn infer(&self, fit: &Fit, space: &ColumnSpace<'_>, pearson: f64) -> Inference {
+    pub fn infer(&self, fit: &Fit, space: &ColumnSpace<'_>, pearson: f64, log_likelihood: f64) -> Inference {
         let (data, family) = (self.data, self.data.family());
         let df = data.observations - space.rank() as f64;
         let pearson_dispersion = if df > 0.0 { pearson / df } else { f64::NAN };
@@ -183,23 +189,24 @@ impl Problem<'_> {
             Family::Gamma => (pearson_dispersion, Reference::StudentT(df)),
             _ => (1.0, Reference::Normal),
         };
-        let has_trials = matches!(family, Family::Binomial(_)) && data.response.iter().any(|&y| y > 0.0 && y < 1.0);
-        let is_testable = (family == Family::Poisson || has_trials) && df > 0.0;
+        let is_testable = (family == Family::Poisson || data.has_proportions()) && df > 0.0;
         let overdispersion = is_testable.then(|| Reference::Normal.test(pearson, df as usize));
         let covariance = dispersion.is_finite().then(|| Covariance::new(space, dispersion));
         let extra = usize::from(family == Family::Gamma || self.estimates_theta);
-        let likelihood = (log_likelihood(data, fit.deviance), extra);
+        let likelihood = (log_likelihood, extra);
         let glm = GlmFigures { dispersion, pearson_dispersion, overdispersion, firth: self.settings.firth };
         Inference { glm: Some(glm), ..Inference::new(fit, &data.design, space, covariance, reference, likelihood) }
     }
 
     /// The overlapping rows of a separated fit give its standard errors, but its rank is that of all rows.
-    fn with_whole_rank(&self, fit: Fit) -> Result<Fit> {
+    pub fn with_whole_rank(&self, fit: Fit) -> Result<Fit> {
         let (space, _) = ColumnSpace::of_model(self.data, &self.chosen, None, self.watch)?;
         let rest = fit.inference.as_ref();
         let pearson = rest.and_then(|rest| Some(rest.glm.as_ref()?.pearson_dispersion * rest.residual_df));
+        // The separated rows have probability one.
+        let (log_likelihood, level) = (rest.map_or(0.0, |rest| rest.log_likelihood), vec![0.0; fit.coef.len()]);
         let mut inference =
-            self.infer(&Fit { coef: vec![0.0; fit.coef.len()], ..fit.clone() }, &space, pearson.unwrap_or(0.0));
+            self.infer(&Fit { coef: level, ..fit.clone() }, &space, pearson.unwrap_or(0.0), log_likelihood);
         let known = |estimate: f64, value: Option<f64>| value.filter(|_| estimate.is_finite()).unwrap_or(f64::NAN);
         inference.intercept_stderr = known(fit.intercept, rest.map(|rest| rest.intercept_stderr));
         for (column, &estimate) in fit.coef.iter().enumerate() {
@@ -218,21 +225,14 @@ impl Problem<'_> {
 
 /// As R's `logLik`, which takes a gamma's dispersion from the deviance.
 fn log_likelihood(data: &Data, deviance: f64) -> f64 {
-    let family = data.family();
-    let dispersion = if family == Family::Gamma { deviance / data.total_weight } else { 1.0 };
-    let response = &*data.response;
-    let saturated = threads::map(8 * data.rows(), pieces(0..data.rows(), 1 << 15), |rows| -> f64 {
-        let weights = data.settings.weights.as_deref();
-        let counts = data.settings.frequency.as_deref();
-        let of_row = |row: usize| {
-            let weight = weights.map_or(1.0, |weights| weights[row]);
-            let each =
-                if weight > 0.0 { family.saturated_log_likelihood(response[row], weight, dispersion) } else { 0.0 };
-            each * counts.map_or(1.0, |counts| counts[row])
-        };
-        rows.map(of_row).sum()
-    });
-    saturated.iter().sum::<f64>() - 0.5 * deviance / dispersion
+    let dispersion = if data.family() == Family::Gamma { deviance / data.total_weight } else { 1.0 };
+    saturated::as_in_r(data, dispersion) - 0.5 * deviance / dispersion
+}
+
+/// Pearson's χ², from the rows' weighted scores and expected information.
+pub(crate) fn pearson(score: &[f64], information: &[f64]) -> f64 {
+    let informative = score.iter().zip(information).filter(|(_, information)| **information > 0.0);
+    informative.map(|(score, information)| score * score / information).sum()
 }
 
 /// The unpenalised fit that profiles and ratio tests start from, with its data.

@@ -7,6 +7,7 @@ use super::theta::tally;
 use crate::Family;
 use crate::mode::dispersion_and_sigma;
 use crate::model::Data;
+use crate::threads::{self, pieces};
 
 pub(crate) struct Saturated {
     family: Family,
@@ -27,10 +28,7 @@ impl Saturated {
         let groups = match family {
             Family::Gaussian | Family::Gamma if data.settings.weights.is_none() => vec![(1.0, data.observations)],
             // Gaussian weights enter only through their geometric mean.
-            Family::Gaussian => {
-                let log_product: f64 = used.map(|(_, weight, repeats)| repeats * weight.ln()).sum();
-                vec![((log_product / data.observations).exp(), data.observations)]
-            }
+            Family::Gaussian => vec![((data.log_weights() / data.observations).exp(), data.observations)],
             Family::Gamma => tally(used.map(|(_, weight, repeats)| (weight, repeats))),
             Family::NegativeBinomial(_) => tally(used.map(|(y, weight, repeats)| (y, weight * repeats))),
             Family::Binomial(_) | Family::Poisson => Vec::new(),
@@ -56,6 +54,24 @@ impl Saturated {
         };
         self.groups.iter().map(|&(value, total)| total * of_value(value)).sum()
     }
+}
+
+/// At a known dispersion and with every constant, as R counts it.
+pub(crate) fn as_in_r(data: &Data, dispersion: f64) -> f64 {
+    let family = data.family();
+    let response = &*data.response;
+    let saturated = threads::map(8 * data.rows(), pieces(0..data.rows(), 1 << 15), |rows| -> f64 {
+        let weights = data.settings.weights.as_deref();
+        let counts = data.settings.frequency.as_deref();
+        let of_row = |row: usize| {
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            let each =
+                if weight > 0.0 { family.saturated_log_likelihood(response[row], weight, dispersion) } else { 0.0 };
+            each * counts.map_or(1.0, |counts| counts[row])
+        };
+        rows.map(of_row).sum()
+    });
+    saturated.iter().sum()
 }
 
 /// `ln x − ψ(x)`, without cancellation where `x` is large.

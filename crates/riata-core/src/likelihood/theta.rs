@@ -17,7 +17,7 @@ const LARGEST: f64 = 1e6;
 const SMALLEST: f64 = 1e-8;
 
 /// With `θ` from the unpenalised fit where there are rows enough for one, and otherwise from the null model.
-pub(super) fn settled_for_penalties<'a>(data: &'a Data, watch: &Watch) -> Result<Cow<'a, Data>> {
+pub(crate) fn settled_for_penalties<'a>(data: &'a Data, watch: &Watch) -> Result<Cow<'a, Data>> {
     let columns = data.columns();
     let is_tall = columns <= 2000 && data.observations >= 4.0 * (columns + 1) as f64;
     let penalty_factor = if is_tall { Vec::new() } else { vec![f64::INFINITY] };
@@ -25,25 +25,37 @@ pub(super) fn settled_for_penalties<'a>(data: &'a Data, watch: &Watch) -> Result
 }
 
 /// The data with its family's `θ` known, from the fit of the columns that `settings` does not leave out.
-pub(super) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -> Result<Cow<'a, Data>> {
+pub(crate) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -> Result<Cow<'a, Data>> {
     if data.family() != Family::NegativeBinomial(None) {
         return Ok(Cow::Borrowed(data));
     }
-    let (mut data, mut point) = (data.clone(), None);
-    let counts = Counts::new(&data);
-    let (smallest, largest) = log_range(&data);
-    let mut log_theta = 0.0f64;
-    for _ in 0..MOST_ROUNDS {
-        data.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
-        let sample = Sample::whole(&data);
+    if data.streamed.is_some() {
+        return crate::streamed::settled(data, settings, watch);
+    }
+    let (mut rows, mut point, counts) = (data.clone(), None, Counts::new(data));
+    let theta = alternate(data, 1.0, |log_theta, range| {
+        rows.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
+        let sample = Sample::whole(&rows);
         let fitted = Unpenalised::new(&sample, settings, watch)?.minimise(point.as_ref(), &[])?;
-        let (predictor, start) = (sample.predictor(&fitted), log_theta);
+        let predictor = sample.predictor(&fitted);
         point = Some(fitted);
-        log_theta = climb(start, (smallest, largest), watch, |at| counts.log_likelihood(&data, &predictor, at))?;
+        climb(log_theta, range, watch, |at| counts.log_likelihood(&rows, &predictor, at))
+    })?;
+    rows.settings.family = Family::NegativeBinomial(Some(theta));
+    Ok(Cow::Owned(rows))
+}
+
+/// Repeats a `round` until `θ` settles. Given `ln θ` and its range, that fits the coefficients and returns the best
+/// `ln θ` for them.
+pub(crate) fn alternate(data: &Data, start: f64, mut round: impl FnMut(f64, (f64, f64)) -> Result<f64>) -> Result<f64> {
+    let (smallest, largest) = log_range(data);
+    let mut log_theta = start.ln().clamp(smallest, largest);
+    for _ in 0..MOST_ROUNDS {
+        let before = log_theta;
+        log_theta = round(before, (smallest, largest))?;
         // Where θ is huge the likelihood barely depends on it, and only its effect on the variance can settle.
-        if (log_theta - start).abs() < 1e-7 * (1.0 + 100.0 * LARGEST * (log_theta - largest).exp()) {
-            data.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
-            return Ok(Cow::Owned(data));
+        if (log_theta - before).abs() < 1e-7 * (1.0 + 100.0 * LARGEST * (log_theta - largest).exp()) {
+            return Ok(log_theta.exp());
         }
     }
     Err(Error::Convergence("the estimate of `theta` did not settle; give `theta` a value".into()))

@@ -2,6 +2,7 @@
 //!
 //! faer always runs on one thread here. Work is shared out in panels that depend only on the sizes.
 
+pub(crate) mod as_columns;
 mod cholesky;
 mod kernel;
 mod leverage;
@@ -103,4 +104,26 @@ pub(crate) fn eigen(matrix: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
     let decomposition = matrix.self_adjoint_eigen(Side::Lower).map_err(failed)?;
     let values = decomposition.S().column_vector().iter().map(|value| value.max(0.0)).collect();
     Ok((values, decomposition.U().to_owned()))
+}
+
+/// `R` with `RᵀR = products`, and a row for each dimension that stands out from the products' rounding.
+pub(crate) fn semi_definite_root(products: &Mat<f64>) -> Result<Mat<f64>> {
+    use faer::dyn_stack::{MemBuffer, MemStack};
+    use faer::linalg::cholesky::llt_pivoting::factor::{cholesky_in_place, cholesky_in_place_scratch};
+    /// A pivot of the correlations under this is rounding.
+    const ROUNDING: f64 = 1e-12;
+    let varying: Vec<usize> = (0..products.ncols()).filter(|&j| products[(j, j)] > 0.0).collect();
+    let (size, length) = (varying.len(), |slot: usize| products[(varying[slot], varying[slot])].sqrt());
+    let mut lower = Mat::from_fn(size, size, |i, j| products[(varying[i], varying[j])] / length(i) / length(j));
+    let (mut order, mut inverse) = (vec![0; size], vec![0; size]);
+    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<usize, f64>(size, Par::Seq, Default::default()));
+    let stack = MemStack::new(&mut scratch);
+    let (found, _) = cholesky_in_place(lower.as_mut(), &mut order, &mut inverse, Par::Seq, stack, Default::default())
+        .map_err(|_| Error::Convergence("a factorisation failed; rescale the columns".into()))?;
+    let rank = (0..found.rank).take_while(|&k| lower[(k, k)].powi(2) > ROUNDING).count();
+    let mut root = Mat::zeros(rank, products.ncols());
+    for (place, &slot) in order.iter().enumerate() {
+        (0..rank.min(place + 1)).for_each(|k| root[(k, varying[slot])] = lower[(place, k)] * length(slot));
+    }
+    Ok(root)
 }

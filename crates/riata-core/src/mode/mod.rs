@@ -8,12 +8,13 @@ mod noise;
 use ascent::Ascent;
 use coordinates::Coordinates;
 use noise::Noise;
-pub(crate) use noise::dispersion_and_sigma;
+pub(crate) use noise::{RANGE as SCALE_RANGE, dispersion_and_sigma};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Data;
 use crate::optimize::{Null, RowState, Sample, Solution};
 use crate::prior::Resolved;
+use crate::streamed::{Glm, Peak};
 use crate::threads::Watch;
 use crate::{Error, Family, Fit, Model, PerColumn, Priors, PriorsInUse, Result, Shape};
 
@@ -51,7 +52,7 @@ impl Model {
     /// priors it has exact zeros. An improper posterior is an error.
     pub fn mode(&self, priors: &Priors) -> Result<Fit> {
         let priors = priors.clone();
-        self.answer(100, move |data, watch| {
+        self.answer_from_sums(100, move |data, watch| {
             let priors = Resolved::new(data, &priors)?;
             Mode::find(data, &priors, watch)?.into_fit(data, &priors, watch)
         })
@@ -63,6 +64,9 @@ impl Mode {
     pub fn find(data: &Data, priors: &Resolved, watch: &Watch) -> Result<Self> {
         priors.check_scales_are_fixed("a search for the mode")?;
         priors.check_posterior_is_proper(data, watch)?;
+        if data.needs_passes() {
+            return Peak::find(data, priors, watch);
+        }
         let (null, coordinates) = (Null::of(&Sample::whole(data), watch)?, Coordinates::new(data, priors));
         let noise = Noise::new(data, priors, &coordinates.marginals, &null);
         let moves_theta = data.family() == Family::NegativeBinomial(None) && priors.scale.known().is_none();
@@ -87,7 +91,10 @@ impl Mode {
         if self.family != data.family() {
             let mut settled = data.clone();
             settled.settings.family = self.family;
-            null_deviance = 2.0 * Null::of(&Sample::whole(&settled), watch)?.loss * data.total_weight;
+            null_deviance = match data.streamed {
+                Some(_) => Glm::new(&settled, &PerColumn::default(), watch)?.null_deviance(),
+                None => 2.0 * Null::of(&Sample::whole(&settled), watch)?.loss * data.total_weight,
+            };
         }
         let coef = self.coef.iter().copied().enumerate();
         let solution = Solution::new(0.0, &data.scaling, &PerColumn::default(), self.intercept, coef, self.deviance);

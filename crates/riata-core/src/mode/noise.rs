@@ -10,7 +10,7 @@ use crate::threads::Watch;
 use crate::{Family, Marginal, Result, ScalePrior};
 
 /// The range of the logarithm of σ or of a gamma's dispersion.
-const RANGE: (f64, f64) = (-345.0, 345.0);
+pub(crate) const RANGE: (f64, f64) = (-345.0, 345.0);
 
 pub(super) struct Noise<'a> {
     priors: &'a Resolved,

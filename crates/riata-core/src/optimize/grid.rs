@@ -49,7 +49,7 @@ pub(super) fn across(eigenvalues: &[f64]) -> Vec<f64> {
 
 /// As [`across`] without a decomposition: the largest eigenvalue comes from power iteration on `curve`, which
 /// multiplies by a Hessian whose diagonal is `diagonal`, and the smallest is guessed from the smallest column.
-pub(super) fn across_estimated(penalty: &Penalty, diagonal: f64, curve: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
+pub(crate) fn across_estimated(penalty: &Penalty, diagonal: f64, curve: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
     let mut scales = vec![0.0; penalty.resting().len()];
     penalty.movable().filter(|(_, l2)| *l2 > 0.0).for_each(|(column, l2)| scales[column] = l2.sqrt().recip());
     let smallest =

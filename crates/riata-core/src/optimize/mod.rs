@@ -24,6 +24,7 @@ mod screened;
 mod step;
 mod subgradient;
 mod summed;
+mod together;
 mod unpenalised;
 mod waypoint;
 
@@ -33,9 +34,10 @@ pub use penalty::PerColumn;
 pub(crate) use penalty::{Penalty, Strength};
 pub(crate) use reweighted::{Null, Reweighted};
 pub(crate) use ridge::Scorer;
-pub(crate) use sample::{RowState, Sample};
+pub(crate) use sample::{RowState, Sample, intercept_root};
 use serde::{Deserialize, Serialize};
 pub(crate) use summed::Sums;
+pub(crate) use together::{Evaluated, Goal, Reached, Together, Trial};
 pub(crate) use unpenalised::Unpenalised;
 
 use crate::Result;

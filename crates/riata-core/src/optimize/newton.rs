@@ -4,7 +4,7 @@
 //! Along a path, the first step at each strength expands the loss about a point extrapolated from the last few
 //! solutions. That corrects for a stale Hessian in the direction that matters, at no cost.
 
-use super::penalty::{Penalty, PerColumn, Strength};
+use super::penalty::{Penalty, PerColumn, Strength, Term};
 use super::quadratic::{EXACT, breach_and_gap};
 use super::sample::{Evaluation, RowState, Sample};
 use super::step::{Request, Step, Stepper};
@@ -187,9 +187,7 @@ impl<'a> Newton<'a> {
             };
             let step = self.stepper.step(&request)?;
             was_exact = step.is_complete;
-            let penalty_change = |to: &[f64]| -> f64 {
-                terms.iter().zip(&point.coef).zip(to).map(|((term, &from), &to)| term.change(from, to)).sum()
-            };
+            let penalty_change = |to: &[f64]| Term::total_change(&terms, &point.coef, to);
             let slopes = point.gradient.iter().zip(&point.coef).zip(&step.coef).map(|((g, from), to)| g * (to - from));
             let slope = slopes.sum::<f64>() + point.intercept_gradient * (step.intercept - point.intercept);
             let gain = -(slope + penalty_change(&step.coef));
@@ -245,21 +243,31 @@ impl<'a> Newton<'a> {
         halvings: usize,
         penalty_change: impl Fn(&[f64]) -> f64,
     ) -> Option<(Point, f64)> {
-        let rounding = 1e-13 * (from.loss + self.null_loss);
         for length in (0..=halvings).map(|halvings| 0.5f64.powi(halvings as i32)) {
             let towards = |from: f64, to: f64| if length == 1.0 { to } else { from + length * (to - from) };
             let coef = from.coef.iter().zip(&step.coef).map(|(&from, &to)| towards(from, to)).collect();
             let trial = self.evaluate(candidates, towards(from.intercept, step.intercept), coef);
-            let change = trial.loss - from.loss + penalty_change(&trial.coef);
-            // Near the minimum the loss is too coarse to show a gain, but by convexity the slope at the trial bounds it.
-            let slopes = trial.gradient.iter().zip(&trial.coef).zip(&from.coef).map(|((g, to), from)| g * (to - from));
-            let slope = slopes.sum::<f64>() + trial.intercept_gradient * (trial.intercept - from.intercept);
-            let overshoots_little = slope + penalty_change(&trial.coef) <= 0.5 * length * gain;
-            let is_noise = gain <= 1e-9 * self.null_loss && overshoots_little;
-            if trial.loss.is_finite() && (change <= rounding - SUFFICIENT * length * gain || is_noise) {
+            if is_acceptable(from, &trial, penalty_change(&trial.coef), length, gain, self.null_loss) {
                 return Some((trial, length));
             }
         }
         None
     }
+}
+
+/// Whether the objective falls enough over the share `length` of a step whose first-order gain is `gain`.
+pub(super) fn is_acceptable(
+    from: &Point,
+    trial: &Point,
+    penalty_change: f64,
+    length: f64,
+    gain: f64,
+    null_loss: f64,
+) -> bool {
+    let (change, rounding) = (trial.loss - from.loss + penalty_change, 1e-13 * (from.loss + null_loss));
+    // Near the minimum the loss is too coarse to show a gain, but by convexity the slope at the trial bounds it.
+    let slopes = trial.gradient.iter().zip(&trial.coef).zip(&from.coef).map(|((g, to), from)| g * (to - from));
+    let slope = slopes.sum::<f64>() + trial.intercept_gradient * (trial.intercept - from.intercept);
+    let is_noise = gain <= 1e-9 * null_loss && slope + penalty_change <= 0.5 * length * gain;
+    trial.loss.is_finite() && (change <= rounding - SUFFICIENT * length * gain || is_noise)
 }

@@ -8,6 +8,7 @@ use super::screened::Screened;
 use super::summed::{Summed, Sums};
 use super::{Accuracy, Solution, Solver, grid, subgradient};
 use crate::model::Data;
+use crate::streamed::Glm;
 use crate::threads::Watch;
 use crate::{Error, LarsMethod, Result, linalg};
 
@@ -29,6 +30,8 @@ pub(crate) fn prefers_sums(data: &Data, sparse_answer: bool) -> bool {
 enum Route<'a> {
     Summed(Box<Summed<'a>>, Option<Spectrum>),
     Screened(Box<Screened<'a>>, &'a Sample<'a>, Option<Box<WideRidge>>),
+    /// With its top.
+    Streamed(Box<Glm<'a>>, f64),
 }
 
 /// Solves one sample at any strengths, each time starting from the last solution.
@@ -76,6 +79,12 @@ impl<'a> Optimizer<'a> {
         if solver == Solver::Lars {
             homotopy::check_suits(sample.data, settings)?;
         }
+        if sample.data.needs_passes() {
+            let glm = Glm::new(sample.data, settings, watch)?;
+            let top = glm.top()?;
+            let route = Route::Streamed(glm.into(), top);
+            return Ok(Self { data: sample.data, settings, route, solver, weight: sample.total, watch });
+        }
         if solver != Solver::Subgradient && prefers_sums(sample.data, sparse_answer) {
             Self::from_sums(sample.data, Sums::whole(sample.data, watch)?, settings, solver, watch)
         } else {
@@ -83,10 +92,15 @@ impl<'a> Optimizer<'a> {
         }
     }
 
+    pub fn streamed(&self) -> Option<&Glm<'a>> {
+        if let Route::Streamed(glm, _) = &self.route { Some(glm) } else { None }
+    }
+
     pub fn null_deviance(&self) -> f64 {
         match &self.route {
             Route::Summed(path, _) => path.null_deviance(),
             Route::Screened(path, ..) => path.null_deviance(),
+            Route::Streamed(glm, _) => glm.null_deviance(),
         }
     }
 
@@ -115,6 +129,7 @@ impl<'a> Optimizer<'a> {
         match &self.route {
             Route::Summed(path, _) => path.top(),
             Route::Screened(path, ..) => path.top(),
+            Route::Streamed(_, top) => *top,
         }
     }
 
@@ -132,6 +147,7 @@ impl<'a> Optimizer<'a> {
                 linalg::add_columns(&mut product, path.gram(), vector.iter().copied());
                 product
             }),
+            Route::Streamed(glm, _) => glm.ridge_grid(),
             Route::Screened(path, _, None) => {
                 grid::across_estimated(path.penalty(), path.null_curvature(), |vector| path.curve(vector))
             }
@@ -142,6 +158,7 @@ impl<'a> Optimizer<'a> {
         let (source, penalty) = match &self.route {
             Route::Summed(path, _) => (Source::Gram(path, self.weight), path.penalty()),
             Route::Screened(path, sample, _) => (Source::rows(sample), path.penalty()),
+            Route::Streamed(..) => unreachable!("the homotopy is for Gaussian models"),
         };
         Homotopy { data: self.data, source, penalty, settings: self.settings, watch: self.watch }
     }
@@ -192,6 +209,7 @@ impl<'a> Optimizer<'a> {
         match &mut self.route {
             Route::Summed(path, _) => path.solve(l1_ratio, alphas, accuracy),
             Route::Screened(path, ..) => path.solve(l1_ratio, alphas, accuracy),
+            Route::Streamed(glm, _) => glm.solve(l1_ratio, alphas, accuracy),
         }
     }
 

@@ -32,6 +32,11 @@ impl PerColumn {
         self.lower.iter().chain(&self.upper).any(|bound| bound.is_finite())
     }
 
+    /// Whether some coefficient may be other than zero under any penalty.
+    pub(crate) fn moves_unpenalised(&self) -> bool {
+        self.is_bounded() || self.penalty_factor.contains(&0.0)
+    }
+
     pub(crate) fn check(&self, names: &Names) -> Result<()> {
         let columns = names.len();
         let lists = [("penalty_factor", &self.penalty_factor), ("lower", &self.lower), ("upper", &self.upper)];
@@ -152,6 +157,11 @@ impl Term {
     pub fn minimiser(&self, pull: f64, curvature: f64) -> f64 {
         let excess = pull.abs() - self.l1;
         self.clamp(if excess > 0.0 { excess.copysign(pull) / (curvature + self.l2) } else { 0.0 })
+    }
+
+    /// The sum of the terms at `to` less that at `from`.
+    pub fn total_change(terms: &[Self], from: &[f64], to: &[f64]) -> f64 {
+        terms.iter().zip(from).zip(to).map(|((term, &from), &to)| term.change(from, to)).sum()
     }
 
     /// The term at `to` less the term at `from`.

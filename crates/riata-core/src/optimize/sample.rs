@@ -66,6 +66,13 @@ impl<'a> Sample<'a> {
         predictor
     }
 
+    /// `H·vector`, with `H` the Hessian of `columns` if every row has this curvature.
+    pub fn curve(&self, columns: &Selection<'_>, curvature: f64, vector: &[f64]) -> Vec<f64> {
+        let mut effect = columns.product(0.0, vector);
+        self.weights().inspect(|weights| kernels::multiply(&mut effect, weights));
+        columns.cross(0..effect.len(), &effect).into_iter().map(|product| product * curvature / self.total).collect()
+    }
+
     /// Each row's weighted expected information.
     pub fn information(&self, predictor: &[f64]) -> Vec<f64> {
         let family = self.data.family();
@@ -107,20 +114,10 @@ impl<'a> Sample<'a> {
         let Some(offset) = data.offset() else { return Ok(intercept) };
         intercept -= self.mean(offset);
         let nothing = self.scaling.select(data.matrix(), []);
-        let (mut low, mut high, mut reach) = (f64::NEG_INFINITY, f64::INFINITY, 1.0_f64);
-        for _ in 0..MOST_NULL_STEPS {
+        intercept_root(intercept, |intercept| {
             let gradient = self.evaluate(&nothing, intercept, &[], state).intercept_gradient;
-            let step = -gradient * self.total / kernels::sum(&state.curvature);
-            *(if gradient < 0.0 { &mut low } else { &mut high }) = intercept;
-            if step.abs() <= 1e-7 || high - low <= 1e-12 {
-                return Ok(if step.abs() <= 1e-7 { intercept + step } else { intercept });
-            }
-            // Far from the root the curvature misleads, so steps double until they bracket it.
-            let next = intercept + if step.abs() < 0.9 { step } else { reach.copysign(-gradient) };
-            intercept = if low < next && next < high { next } else { 0.5 * (low + high) };
-            reach *= 2.0;
-        }
-        Err(Error::Convergence("no intercept suits the offset; check that it is on the link's scale".into()))
+            Ok((gradient, kernels::sum(&state.curvature) / self.total))
+        })
     }
 
     /// One fused pass: each block of rows gives its predictor, its derivatives and its share of the gradient while it
@@ -168,4 +165,25 @@ impl<'a> Sample<'a> {
         }
         kernels::sum(&deviance)
     }
+}
+
+/// Where the first of the loss's two `derivatives` in the intercept is zero.
+pub(crate) fn intercept_root(
+    mut intercept: f64,
+    mut derivatives: impl FnMut(f64) -> Result<(f64, f64)>,
+) -> Result<f64> {
+    let (mut low, mut high, mut reach) = (f64::NEG_INFINITY, f64::INFINITY, 1.0_f64);
+    for _ in 0..MOST_NULL_STEPS {
+        let (gradient, curvature) = derivatives(intercept)?;
+        let step = -gradient / curvature;
+        *(if gradient < 0.0 { &mut low } else { &mut high }) = intercept;
+        if step.abs() <= 1e-7 || high - low <= 1e-12 {
+            return Ok(if step.abs() <= 1e-7 { intercept + step } else { intercept });
+        }
+        // Far from the root the curvature misleads, so steps double until they bracket it.
+        let next = intercept + if step.abs() < 0.9 { step } else { reach.copysign(-gradient) };
+        intercept = if low < next && next < high { next } else { 0.5 * (low + high) };
+        reach *= 2.0;
+    }
+    Err(Error::Convergence("no intercept suits the offset; check that it is on the link's scale".into()))
 }

@@ -85,7 +85,7 @@ impl<'a> Screened<'a> {
             caught: Vec::new(),
             remembered: if data.family().is_quadratic() { 2 } else { 3 },
         };
-        if settings.is_bounded() || settings.penalty_factor.contains(&0.0) {
+        if settings.moves_unpenalised() {
             path.climb(&[Rung { strength: Strength::INFINITE, accuracy: Accuracy::FIT, alpha: None }])?;
             let point = path.latest_over(&all.columns);
             path.top = path.newton.penalty.least_holding(&point.coef, &point.gradient);
@@ -107,11 +107,7 @@ impl<'a> Screened<'a> {
 
     /// `H·vector`, with `H` the Hessian at the null model's mean curvature.
     pub fn curve(&self, vector: &[f64]) -> Vec<f64> {
-        let sample = self.newton.sample;
-        let mut effect = self.everything.product(0.0, vector);
-        sample.weights().inspect(|weights| kernels::multiply(&mut effect, weights));
-        let products = self.everything.cross(0..effect.len(), &effect);
-        products.into_iter().map(|product| product * self.newton.null_curvature / sample.total).collect()
+        self.newton.sample.curve(&self.everything, self.newton.null_curvature, vector)
     }
 
     pub fn null_curvature(&self) -> f64 {

@@ -55,6 +55,13 @@ impl Sums {
         Ok(Self::new(data, Self::moments(data, &[RowWeights::All(data.weights())], watch)?.remove(0)))
     }
 
+    /// Of all the `parts` but one. Adding the others keeps a constant column exactly constant, which subtracting from
+    /// the total would not.
+    pub fn without<'a>(data: &Data, parts: impl Iterator<Item = &'a Moments>, fold: Option<usize>) -> Self {
+        let others = parts.enumerate().filter(|(k, _)| Some(*k) != fold).map(|(_, part)| part);
+        Self::new(data, Moments::merged(others).expect("there are at least two folds"))
+    }
+
     /// Standardises by the moments' own means and variances.
     pub fn new(data: &Data, moments: Moments) -> Self {
         let (columns, weight, has_intercept) = (data.columns(), moments.weight, data.settings.intercept);

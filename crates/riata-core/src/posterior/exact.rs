@@ -56,14 +56,12 @@ impl Summary {
     }
 
     fn in_units(data: &Data, units: Units, level: f64, watch: &Watch) -> Result<Self> {
-        let weighted =
-            (0..data.settings.weights.as_ref().map_or(0, |_| data.rows())).filter(|&row| data.repeats(row) > 0.0);
         Ok(Self {
             root: Root::of_response(data, &units, level, watch)?,
             units,
             level,
             observations: data.observations,
-            log_weights: weighted.map(|row| data.repeats(row) * data.prior_weight(row).ln()).sum(),
+            log_weights: data.log_weights(),
         })
     }
 

@@ -49,14 +49,18 @@ impl ImportanceCheck {
 }
 
 impl Posterior {
-    /// For a Laplace approximation, how near it is. The first call evaluates the likelihood at 2,000 draws.
+    /// For a Laplace approximation, how near it is. The first call evaluates the likelihood at 2,000 draws, so there is
+    /// no check if that would take a pass over streamed rows.
     pub fn check(&self) -> Result<Option<ImportanceCheck>> {
+        if self.models.iter().any(|model| model.data().needs_passes()) {
+            return Ok(None);
+        }
         if let (Form::Formulas(found), Method::Laplace, None) = (&self.form, self.method, self.check.get()) {
             self.require_rows("check")?;
             let (found, run) = (found.clone(), self.run);
             let check = self
                 .watched(&self.models[0])
-                .answer(BATCHES * BATCH, move |data, watch| check(&found, data, run, watch))?;
+                .answer_from_sums(BATCHES * BATCH, move |data, watch| check(&found, data, run, watch))?;
             self.check.get_or_init(|| check);
         }
         Ok(self.check.get().copied())
@@ -77,7 +81,7 @@ fn check(found: &Found, data: &Data, run: Run, watch: &Watch) -> Result<Importan
 
 /// For one batch of draws, up to a constant.
 fn log_ratios(found: &Found, data: &Data, random: Random, watch: &Watch) -> Result<Vec<f64>> {
-    let Source::Laplace(likelihood, priors) = &found.source else {
+    let Source::Laplace(Some(likelihood), priors) = &found.source else {
         unreachable!("the caller requires an approximation")
     };
     let (batch, mut deviances) = (found.batch(random, BATCH), [0.0; BATCH]);
@@ -102,7 +106,8 @@ fn log_ratios(found: &Found, data: &Data, random: Random, watch: &Watch) -> Resu
             ScalePosterior::LogNormal { median, spread } => scale.ln() + 0.5 * ((scale / median).ln() / spread).powi(2),
             _ => 0.0,
         };
-        let joint = likelihood.log_joint(priors, batch.coefficients.col_as_slice(draw), scale, deviances[draw]);
+        let joint = likelihood.at(scale, deviances[draw])
+            + super::likelihood::log_prior(priors, batch.coefficients.col_as_slice(draw), scale);
         (joint + 0.5 * batch.squares[draw] + of_scale).max(f64::NEG_INFINITY)
     };
     Ok((0..BATCH).map(of_draw).collect())

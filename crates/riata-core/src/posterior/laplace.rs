@@ -5,11 +5,12 @@
 //! normal of its own. That is fitted to its marginal posterior, with the coefficients integrated out by Laplace's
 //! method, since the joint mode understates it as maximum likelihood does. The Hessian is taken at its centre.
 
+use std::cell::OnceCell;
 use std::f64::consts::TAU;
 
 use faer::Mat;
 
-use super::likelihood::{self, Likelihood};
+use super::likelihood::{self, Likelihood, log_prior, row_terms};
 use super::mixture::{Mixture, Nodes};
 use super::root::{Root, Units};
 use super::scale::ScalePosterior;
@@ -21,7 +22,7 @@ use crate::mode::Mode;
 use crate::model::Data;
 use crate::prior::Resolved;
 use crate::threads::Watch;
-use crate::{Family, Marginal, Result, Shape, kernels, linalg};
+use crate::{Family, Marginal, Result, Shape, kernels, linalg, streamed};
 
 /// How far the logarithm of the scale may move from the joint mode.
 const FARTHEST: f64 = 30.0;
@@ -34,22 +35,32 @@ struct Peak<'a> {
     priors: &'a Resolved,
     units: Units,
     mode: Mode,
+    rows: Rows<'a>,
     watch: &'a Watch,
 }
 
+/// Where the likelihood at the mode's coefficients comes from.
+enum Rows<'a> {
+    /// With their predictors, once those are needed.
+    Held(&'a Likelihood, OnceCell<Vec<f64>>),
+    Streamed(streamed::Peak<'a>),
+}
+
 pub(super) fn approximate(data: &Data, priors: Resolved, watch: &Watch) -> Result<Found> {
-    let peak = Peak { data, priors: &priors, units: Units::of(data), mode: Mode::find(data, &priors, watch)?, watch };
-    let (mode, likelihood) = (&peak.mode, Likelihood::new(data));
-    let mut root = Root::of_weights(data, &peak.units, &mode.rows.curvature, watch)?;
+    let (mode, likelihood) = (Mode::find(data, &priors, watch)?, (!data.needs_passes()).then(|| Likelihood::new(data)));
+    let rows = match &likelihood {
+        Some(likelihood) => Rows::Held(likelihood, OnceCell::new()),
+        None => Rows::Streamed(streamed::Peak::new(data, &mode, watch)),
+    };
+    let peak = Peak { data, priors: &priors, units: Units::of(data), mode, rows, watch };
+    let mode = &peak.mode;
+    let mut root = peak.root(mode.scale)?;
     let (mut system, mut solved) = peak.normal(&root, mode.scale)?;
-    let (mut scale, mut deviance, mut log_volume) = (ScalePosterior::Known(mode.scale), mode.deviance, 0.0);
+    let (mut scale, mut log_volume) = (ScalePosterior::Known(mode.scale), 0.0);
     if priors.scale.known().is_none() {
-        let predictor = matches!(data.family(), Family::NegativeBinomial(_)).then(|| peak.predictor());
-        let (median, spread) = peak.scale(&likelihood, predictor.as_deref(), effective_count(&system, &solved))?;
-        if let Some(predictor) = &predictor {
-            let curvature;
-            (deviance, curvature) = likelihood::row_terms(data, predictor, median);
-            root = Root::of_weights(data, &peak.units, &curvature, watch)?;
+        let (median, spread) = peak.scale(effective_count(&system, &solved))?;
+        if peak.bends_with_scale() {
+            root = peak.root(median)?;
         }
         (system, solved) = peak.normal(&root, median)?;
         (scale, log_volume) = (ScalePosterior::LogNormal { median, spread }, (median * spread * TAU.sqrt()).ln());
@@ -64,7 +75,8 @@ pub(super) fn approximate(data: &Data, priors: Resolved, watch: &Watch) -> Resul
     log_volume += folded.sum::<f64>() + 0.5 * (peak.units.size() as f64 * TAU.ln() - solved.log_determinant);
     let centre: Vec<f64> =
         mode.coef.iter().copied().chain(peak.units.has_intercept.then_some(mode.intercept)).collect();
-    let log_evidence = likelihood.log_joint(&priors, &centre, scale.quantile(0.0), deviance) + log_volume;
+    let median = scale.quantile(0.0);
+    let log_evidence = peak.checked(peak.at(median)[0])? + log_prior(&priors, &centre, median) + log_volume;
     let mixture = Mixture {
         units: peak.units,
         centre,
@@ -86,6 +98,43 @@ fn effective_count(system: &System, solved: &Solved) -> f64 {
 }
 
 impl Peak<'_> {
+    /// Whether each scale is another likelihood, as a negative binomial's is.
+    fn bends_with_scale(&self) -> bool {
+        self.data.family() == Family::NegativeBinomial(None)
+    }
+
+    /// Of the Hessian of half the deviance.
+    fn root(&self, scale: f64) -> Result<Root> {
+        let curvature = match &self.rows {
+            Rows::Streamed(rows) => {
+                let (matrix, weights) = rows.curved_rows(scale)?;
+                return Root::of_matrix(&matrix, &self.units, &weights, self.watch);
+            }
+            Rows::Held(..) if scale == self.mode.scale => &self.mode.rows.curvature,
+            Rows::Held(_, predictor) => &row_terms(self.data, predictor.get_or_init(|| self.predictor()), scale).1,
+        };
+        Root::of_weights(self.data, &self.units, curvature, self.watch)
+    }
+
+    /// The log-likelihood at a scale, and the rows' curvature up to a constant factor.
+    fn at(&self, scale: f64) -> [f64; 2] {
+        match &self.rows {
+            Rows::Streamed(rows) => rows.curve.at(scale.ln()),
+            Rows::Held(likelihood, predictor) if self.bends_with_scale() => {
+                let (deviance, curvature) = row_terms(self.data, predictor.get_or_init(|| self.predictor()), scale);
+                [likelihood.at(scale, deviance), kernels::sum(&curvature)]
+            }
+            Rows::Held(likelihood, _) => {
+                [likelihood.at(scale, self.mode.deviance), likelihood::dispersion(self.data.family(), scale).recip()]
+            }
+        }
+    }
+
+    /// `value`, unless a pass behind it failed.
+    fn checked<T>(&self, value: T) -> Result<T> {
+        if let Rows::Streamed(rows) = &self.rows { rows.curve.checked(value) } else { Ok(value) }
+    }
+
     fn predictor(&self) -> Vec<f64> {
         let (data, mode) = (self.data, &self.mode);
         let mut predictor = data.scaling.select(data.matrix(), 0..data.columns()).product(mode.intercept, &mode.coef);
@@ -134,17 +183,13 @@ impl Peak<'_> {
         Ok((system, solved))
     }
 
-    /// The median of σ or the dispersion, and the deviation of its logarithm. A negative binomial needs its `predictor`.
-    fn scale(&self, likelihood: &Likelihood, predictor: Option<&[f64]>, effective: f64) -> Result<(f64, f64)> {
+    /// The median of σ or the dispersion, and the deviation of its logarithm.
+    fn scale(&self, effective: f64) -> Result<(f64, f64)> {
         let (data, mode) = (self.data, &self.mode);
         let coefficients = [&mode.coef[..], &[mode.intercept]].concat();
         let log_marginal = |log_scale: f64| {
-            let scale = log_scale.exp();
-            let (deviance, curvature) = match predictor.map(|predictor| likelihood::row_terms(data, predictor, scale)) {
-                Some((deviance, curvature)) => (deviance, kernels::sum(&curvature)),
-                None => (mode.deviance, likelihood::dispersion(data.family(), scale).recip()),
-            };
-            likelihood.log_joint(self.priors, &coefficients, scale, deviance) + log_scale
+            let [log_likelihood, curvature] = self.at(log_scale.exp());
+            log_likelihood + log_prior(self.priors, &coefficients, log_scale.exp()) + log_scale
                 - 0.5 * effective * curvature.ln()
         };
         let start = mode.scale.ln();
@@ -153,7 +198,7 @@ impl Peak<'_> {
             / (NUDGE * NUDGE);
         let name = if data.family() == Family::Gaussian { "sigma" } else { "dispersion" };
         ensure!(
-            bend > 1e-2,
+            self.checked(bend)? > 1e-2,
             Model,
             "the data say too little about `{name}` for a normal to approximate it; give it a value, or a narrower prior"
         );

@@ -8,20 +8,19 @@ use crate::threads::{self, pieces};
 use crate::{Family, kernels};
 
 /// The saturated log-likelihood, in a form that is quick to evaluate at another scale.
-pub(super) struct Likelihood {
+pub(crate) struct Likelihood {
     family: Family,
     saturated: Saturated,
     constant: f64,
-    pub observations: f64,
 }
 
 /// What divides the deviance in the log-likelihood.
-pub(super) fn dispersion(family: Family, scale: f64) -> f64 {
+pub(crate) fn dispersion(family: Family, scale: f64) -> f64 {
     crate::mode::dispersion_and_sigma(family, scale).0
 }
 
 /// The deviance, and each row's weighted curvature.
-pub(super) fn row_terms(data: &Data, predictor: &[f64], scale: f64) -> (f64, Vec<f64>) {
+pub(crate) fn row_terms(data: &Data, predictor: &[f64], scale: f64) -> (f64, Vec<f64>) {
     let family = family_at(data.family(), scale);
     let of_rows = |rows: std::ops::Range<usize>| {
         let [mut deviance, _, mut curvature] = family.terms(&data.response[rows.clone()], &predictor[rows.clone()]);
@@ -49,19 +48,17 @@ impl Likelihood {
         };
         let constants =
             threads::map(8 * data.rows(), pieces(0..data.rows(), 1 << 14), |rows| used(rows).map(of_row).sum());
-        Self {
-            family,
-            saturated: Saturated::new(data),
-            constant: kernels::sum(&constants),
-            observations: data.observations,
-        }
+        Self { family, saturated: Saturated::new(data), constant: kernels::sum(&constants) }
     }
 
-    /// At `coefficients` that have this `deviance`. The density is that of the scale, not of its logarithm.
-    pub fn log_joint(&self, priors: &Resolved, coefficients: &[f64], scale: f64, deviance: f64) -> f64 {
-        let (slopes, intercept) = coefficients.split_at(priors.columns.len());
-        let log_prior =
-            priors.log_density(kernels::sum(intercept), slopes, scale).value + priors.log_scale_density(scale).value;
-        self.constant + self.saturated.at(scale) - 0.5 * deviance / dispersion(self.family, scale) + log_prior
+    /// The log-likelihood of coefficients that have this `deviance`.
+    pub fn at(&self, scale: f64, deviance: f64) -> f64 {
+        self.constant + self.saturated.at(scale) - 0.5 * deviance / dispersion(self.family, scale)
     }
+}
+
+/// Of the slopes, then any intercept, and the scale. The density is that of the scale, not of its logarithm.
+pub(super) fn log_prior(priors: &Resolved, coefficients: &[f64], scale: f64) -> f64 {
+    let (slopes, intercept) = coefficients.split_at(priors.columns.len());
+    priors.log_density(kernels::sum(intercept), slopes, scale).value + priors.log_scale_density(scale).value
 }

@@ -14,7 +14,7 @@ mod grid;
 mod hermite;
 mod importance;
 mod laplace;
-mod likelihood;
+pub(crate) mod likelihood;
 mod loo;
 mod method;
 mod mixture;
@@ -133,7 +133,8 @@ struct Found {
 #[derive(Default)]
 enum Source {
     Exact(Box<Summary>, Noise, Resolved),
-    Laplace(likelihood::Likelihood, Resolved),
+    /// Streamed rows have no likelihood at hand, unless it is Gaussian.
+    Laplace(Option<likelihood::Likelihood>, Resolved),
     /// It was loaded, without its rows.
     #[default]
     Saved,
@@ -168,7 +169,7 @@ impl Model {
         let run = Run { chains, draws, seed };
         let may_sample = !matches!(method, Method::Exact | Method::Laplace);
         let passes = if may_sample { chains.saturating_mul(draws.saturating_add(1000)) } else { 100 };
-        let ((form, means), priors) = self.answer(passes, move |data, watch| {
+        let ((form, means), priors) = self.answer_from_sums(passes, move |data, watch| {
             ensure!(
                 data.columns() > 0 || data.settings.intercept,
                 Model,
@@ -180,6 +181,7 @@ impl Model {
                 Method::Exact => Summary::new(data, watch)?.posterior(priors, data.design.names(), is_proper, watch)?,
                 Method::Laplace => laplace::approximate(data, priors, watch)?,
                 sampler => {
+                    data.require_rows("this posterior must be sampled, unless `method` is \"laplace\". Sampling")?;
                     let sampled = Sampled::by(sampler, data, &priors, &run, watch)?;
                     let means = sampled.means();
                     return Ok(((Form::Sampled(sampled.into()), means), in_use));
@@ -198,7 +200,7 @@ impl Posterior {
         let (method, observations) = match &form {
             Form::Formulas(found) => match &found.source {
                 Source::Exact(summary, ..) => (Method::Exact, summary.observations),
-                Source::Laplace(likelihood, _) => (Method::Laplace, likelihood.observations),
+                Source::Laplace(..) => (Method::Laplace, models[0].data().observations),
                 Source::Saved => unreachable!("it has just been computed"),
             },
             Form::Sampled(sampled) => (sampled.method, sampled.observations),
@@ -250,7 +252,7 @@ impl Posterior {
             "this posterior has an offset; give `offset` for the new rows too"
         );
         let names = self.names.clone();
-        let (form, means) = self.watched(more).answer(100 * (expected + 1), move |data, watch| {
+        let (form, means) = self.watched(more).answer_from_sums(100 * (expected + 1), move |data, watch| {
             let Source::Exact(summary, _, priors) = &old.source else {
                 unreachable!("an exact posterior was required")
             };

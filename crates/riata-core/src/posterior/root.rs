@@ -122,8 +122,12 @@ impl Root {
         if data.rows() <= units.size() {
             return Ok(Self::of_rows(data, units, Some(weights), |_| 0.0));
         }
-        let all = Vec::from_iter(0..data.columns());
-        let space = ColumnSpace::new(data.matrix(), &data.scaling, &all, units.has_intercept, Some(weights), watch)?;
+        Self::of_matrix(data.matrix(), units, weights, watch)
+    }
+
+    pub fn of_matrix(matrix: &Matrix, units: &Units, weights: &[f64], watch: &Watch) -> Result<Self> {
+        let all = Vec::from_iter(0..matrix.columns());
+        let space = ColumnSpace::new(matrix, &units.scaling, &all, units.has_intercept, Some(weights), watch)?;
         Ok(Self::of_space(&space, units))
     }
 
@@ -139,15 +143,9 @@ impl Root {
 
     /// A row for each independent column, and then one for the means.
     fn of_space(space: &ColumnSpace<'_>, units: &Units) -> Self {
-        let (all, basis, rank) = (&space.columns, &space.basis, space.basis.columns.len());
-        let (upper, length) = (basis.factor.lower().transpose(), all.weight.sqrt());
-        let dependent = linalg::product(upper, basis.relations(all, 0..basis.dependent.len()).as_ref());
-        let mut rows = Mat::zeros(space.rank(), units.size());
-        let columns = basis.columns.iter().zip(upper.col_iter());
-        for (&j, column) in columns.chain(basis.dependent.iter().zip(dependent.col_iter())) {
-            let scale = length * units.scaling.factors[j] / all.scaling.factors[j];
-            rows.get_mut(..rank, j).copy_from(column * faer::Scale(scale));
-        }
+        let (all, rank, length) = (&space.columns, space.basis.columns.len(), space.columns.weight.sqrt());
+        let mut rows = space.root(|j| units.scaling.factors[j]);
+        rows.resize_with(space.rank(), units.size(), |_, _| 0.0);
         if units.has_intercept {
             for j in 0..units.columns() {
                 let mean = all.scaling.centres[j] - units.scaling.centres[j] + all.shifts[j] / all.scaling.factors[j];

@@ -83,7 +83,7 @@ impl Model {
             );
             let (family, mut random) = (data.family(), Xoshiro256PlusPlus::seed_from_u64(seed));
             let in_use = priors.in_use(data);
-            let steps: Vec<_> = (0..data.columns()).map(|column| data.matrix().step(column, data.weights())).collect();
+            let steps: Vec<_> = (0..data.columns()).map(|column| data.step(column)).collect();
             let change = |(step, variance): (&Option<f64>, &f64)| step.unwrap_or(variance.sqrt());
             let changes: Vec<f64> = steps.iter().zip(&data.spread.variances).map(change).collect();
             let is_ratio = !matches!(family, Family::Gaussian | Family::Binomial(Link::Probit));

@@ -15,7 +15,11 @@ impl Resolved {
     pub fn check_posterior_is_proper(&self, data: &Data, watch: &Watch) -> Result<()> {
         let flat: Vec<usize> = (0..data.columns()).filter(|&column| self.columns[column].is_flat()).collect();
 
-        if self.intercept_shift.is_some() && !flat.is_empty() {
+        if data.needs_passes() && !flat.is_empty() {
+            // Streamed rows are searched with the intercept free, whatever its prior.
+            check_rank(data, &flat, watch)?;
+            check_overlap(data, &flat, watch)?;
+        } else if self.intercept_shift.is_some() && !flat.is_empty() {
             let through_zero = without_intercept(data, data.design.keeping(&flat))?;
             check_rank(&through_zero, &Vec::from_iter(0..flat.len()), watch)?;
             check_overlap(&through_zero, &Vec::from_iter(0..flat.len()), watch)?;
@@ -44,7 +48,7 @@ impl Resolved {
     pub(super) fn posterior_scale_order(&self, data: &Data) -> f64 {
         // The likelihood falls as this power of a large scale. Counts of zero do not make it fall.
         let telling = match data.family() {
-            Family::NegativeBinomial(_) => {
+            Family::NegativeBinomial(_) if data.streamed.is_none() => {
                 (0..data.rows()).filter(|&row| data.response[row] > 0.0).map(|row| data.repeats(row)).sum()
             }
             _ => data.observations,

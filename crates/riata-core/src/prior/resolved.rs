@@ -7,6 +7,7 @@ use super::{Block, Distribution, Group, LogDensity, Marginal, Per, Prior, Priors
 use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{RowState, Sample};
+use crate::streamed::Glm;
 use crate::{Family, Result, Standardize, kernels};
 
 /// The scale of the default normal priors, in deviations of a Gaussian response or units of a link.
@@ -243,7 +244,7 @@ fn deviation_or_one(data: &Data, column: usize) -> f64 {
 
 /// The change that a default prior describes, a step or a standard deviation, in the solvers' units.
 fn per_default_change(data: &Data, column: usize) -> f64 {
-    let change = data.matrix().step(column, data.weights()).unwrap_or_else(|| typical_change(data, column));
+    let change = data.step(column).unwrap_or_else(|| typical_change(data, column));
     data.scaling.factors[column] * change
 }
 
@@ -259,6 +260,9 @@ fn first_positive(sizes: [f64; 2]) -> f64 {
 /// The centre and spread of the linear predictor that the defaults assume.
 fn response_scale(data: &Data) -> Result<(f64, f64)> {
     let sample = Sample::whole(data);
+    if data.needs_passes() && data.settings.intercept {
+        return Ok((Glm::null_intercept(data)?, 1.0));
+    }
     if !data.family().is_quadratic() {
         return Ok((sample.null_intercept(&mut RowState::new(data.rows()))?, 1.0));
     }

@@ -11,7 +11,7 @@ use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, Sample, grid};
 use crate::threads::Watch;
-use crate::{Fit, Model, PerColumn, Result, Solver, likelihood};
+use crate::{Fit, Model, PerColumn, Result, Solver, likelihood, streamed};
 
 /// Alphas added at a time to a default grid whose loss is still falling at its low end.
 const EXTENSION: usize = 25;
@@ -143,7 +143,7 @@ impl Model {
         settings.conventions.check(&settings.l1_ratios)?;
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let settings = CvSettings { alphas, ..settings.clone() };
-        self.answer(usize::MAX, move |data, watch| cross_validate(data, &settings, watch))
+        self.answer_from_sums(usize::MAX, move |data, watch| cross_validate(data, &settings, watch))
     }
 }
 
@@ -151,13 +151,15 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
     let CvSettings { per_column, loss, conventions, .. } = settings;
     ensure!(data.observations >= 2.0, Data, "cross-validation needs at least two rows");
     let data = &*likelihood::for_paths(data, per_column, settings.alphas.as_deref(), watch)?;
-    let splits = Splits::new(data, &settings.folds, settings.seed)?;
+    let streamed = data.streamed.as_ref().map(|_| streamed::HeldOut::new(data, settings, watch)).transpose()?;
+    let splits = if streamed.is_some() { None } else { Splits::new(data, &settings.folds, settings.seed)? };
     let held_out = splits.map(|splits| HeldOut::new(data, splits, per_column, *loss, watch)).transpose()?;
     let sample = Sample::whole(data);
     let mut whole = match held_out.as_ref().and_then(HeldOut::whole_sums) {
         Some(sums) => Optimizer::from_sums(data, sums, per_column, Solver::Auto, watch)?,
         None => Optimizer::whole(&sample, per_column, Solver::Auto, false, watch)?,
     };
+    let folds = held_out.as_ref().map(HeldOut::folds).or(streamed.as_ref().map(streamed::HeldOut::folds));
     let mut curves = Vec::new();
     for &l1_ratio in &settings.l1_ratios {
         let alphas = match (&settings.alphas, conventions.spacing) {
@@ -165,7 +167,7 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
             (None, Some(spacing)) => spacing.below(whole.top() / l1_ratio),
             (None, None) => whole.grid(l1_ratio)?,
         };
-        let approximate = held_out.is_none() && !leave_one_out::is_exact(data, l1_ratio, per_column);
+        let approximate = folds.is_none() && !leave_one_out::is_exact(data, l1_ratio, per_column);
         let (mean_loss, se_loss, fold_losses) = Default::default();
         curves.push(Curve {
             l1_ratio,
@@ -179,14 +181,14 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
         });
     }
 
-    let folds = held_out.as_ref().map(HeldOut::folds);
     for extensions in 0..=MOST_EXTENSIONS {
         let open: Vec<&mut Curve> = curves.iter_mut().filter(|curve| !curve.unscored().1.is_empty()).collect();
         let grids: Vec<Grid<'_>> = open.iter().map(|curve| curve.unscored()).collect();
         let alone = |&grid: &Grid<'_>| leave_one_out::score(data, &mut whole, grid, per_column, *loss, watch);
-        let parts = match &held_out {
-            Some(held_out) => held_out.score(&grids, conventions.summed_penalty)?,
-            None => grids.iter().map(alone).collect::<Result<_>>()?,
+        let parts = match (&held_out, &streamed) {
+            (Some(held_out), _) => held_out.score(&grids, conventions.summed_penalty)?,
+            (_, Some(streamed)) => streamed.score(&grids, whole.streamed())?,
+            _ => grids.iter().map(alone).collect::<Result<_>>()?,
         };
         for (curve, parts) in open.into_iter().zip(parts) {
             let tallies = Tally::merge_all(&parts);

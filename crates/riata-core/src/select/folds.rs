@@ -26,6 +26,8 @@ pub enum Folds {
     Labels(Vec<usize>),
     /// The training rows and the test rows of each fold.
     Splits(Vec<(Vec<usize>, Vec<usize>)>),
+    /// For streamed rows, the name of their column of fold labels or, with a number of folds, of groups.
+    Column(String, Option<usize>),
     /// Each row in turn: exact for Gaussian ridge, and otherwise approximate.
     LeaveOneOut,
 }
@@ -71,6 +73,7 @@ impl Splits {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let tests = match folds {
             Folds::LeaveOneOut => return Ok(None),
+            Folds::Column(..) => return Err(Error::Model("rows in memory need their labels, not a name".into())),
             Folds::Splits(pairs) => return Self::from_pairs(data, pairs).map(Some),
             Folds::Count(count) => {
                 check_count(*count, data.observations as usize, "rows")?;

@@ -16,7 +16,7 @@ const MOST_SUMMED_VALUES: usize = 1 << 28;
 const MOST_PREDICTIONS: usize = 1 << 22;
 
 /// One path to solve in every fold: its `l1_ratio` and alphas.
-pub(super) type Grid<'a> = (f64, &'a [f64]);
+pub(crate) type Grid<'a> = (f64, &'a [f64]);
 
 pub(super) struct HeldOut<'a> {
     data: &'a Data,
@@ -42,15 +42,10 @@ impl<'a> HeldOut<'a> {
 
     /// The sums of all rows, if the folds' add up to them.
     pub fn whole_sums(&self) -> Option<Sums> {
-        self.moments.as_ref().filter(|_| self.splits.trains.is_none()).map(|parts| self.sums_without(parts, None))
-    }
-
-    /// Adding the other folds keeps a constant column exactly constant, which subtracting from the total would not.
-    fn sums_without(&self, parts: &[Moments], fold: Option<usize>) -> Sums {
-        let mut others = parts.iter().enumerate().filter(|(k, _)| Some(*k) != fold).map(|(_, part)| part);
-        let mut total = others.next().unwrap_or(&parts[0]).clone();
-        others.for_each(|part| total.merge(part));
-        Sums::new(self.data, total)
+        self.moments
+            .as_ref()
+            .filter(|_| self.splits.trains.is_none())
+            .map(|parts| Sums::without(self.data, parts.iter(), None))
     }
 
     /// For each grid and fold, one tally an alpha.
@@ -75,7 +70,7 @@ impl<'a> HeldOut<'a> {
         };
         let sums = match self.splits.trains {
             Some(_) => Sums::new(data, parts[self.folds() + fold].clone()),
-            None => self.sums_without(parts, Some(fold)),
+            None => Sums::without(data, parts.iter(), Some(fold)),
         };
         let mut optimizer = Optimizer::from_sums(data, sums, self.settings, Solver::Auto, self.watch)?;
         let solutions = optimizer.solve(l1_ratio, alphas, Accuracy::PATH)?;
@@ -98,7 +93,7 @@ impl<'a> HeldOut<'a> {
 }
 
 /// Mean squared errors from the test rows' moments alone, unless the fit is so close that they lose their digits.
-fn squared_errors(test: &Moments, solutions: &[Solution]) -> Option<Vec<Tally>> {
+pub(crate) fn squared_errors(test: &Moments, solutions: &[Solution]) -> Option<Vec<Tally>> {
     let response = test.products.nrows() - 1;
     let mut contrasts = Mat::zeros(response + 1, solutions.len());
     for (index, solution) in solutions.iter().enumerate() {

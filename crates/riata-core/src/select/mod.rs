@@ -16,3 +16,7 @@ pub use cv::{Curve, Cv, CvSettings};
 pub use folds::Folds;
 pub use loss::Loss;
 pub use stability::{Stability, StabilitySettings};
+
+pub(crate) use folds::RowSet;
+pub(crate) use held_out::{Grid, squared_errors};
+pub(crate) use loss::Tally;

@@ -12,7 +12,7 @@ use super::predictors::Predictors;
 use super::roles::total_offset;
 use super::rows::Rows;
 use super::variable::{Values, Variable};
-use super::{Coding, PerRow};
+use super::{Coding, Formula, PerRow, Roles};
 use crate::table::{MISSING, Table};
 use crate::wording::{quote, suggest};
 
@@ -72,6 +72,14 @@ pub struct Encoded {
 }
 
 impl Encoding {
+    pub(super) fn new(formula: &Formula, predictors: Predictors, roles: &Roles) -> Self {
+        let given_offset = roles.offset.as_ref().map(|offset| match offset {
+            PerRow::Column(name) => GivenOffset::Column(name.clone()),
+            PerRow::Values(_) => GivenOffset::Values,
+        });
+        let response = formula.response_name().map(String::from);
+        Self { response, predictors, offsets: formula.offsets.clone(), given_offset }
+    }
     /// The formula's left-hand side, if it had one.
     pub fn response_name(&self) -> Option<&str> {
         self.response.as_deref()

@@ -35,10 +35,30 @@ pub(super) enum Step {
 /// The positions of a term's variables, ascending.
 pub(super) type Term = Vec<usize>;
 
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) struct Expansion {
     /// The variables in use, each with whether only `.` brought it in.
     pub variables: Vec<(Mention, bool)>,
     pub terms: Vec<Term>,
+}
+
+impl Expansion {
+    pub fn check_response(&self, formula: &Formula) -> Result<()> {
+        for (mention, _) in &self.variables {
+            if matches!(mention, Mention::Plain(variable) if Some(variable) == formula.response.as_ref()) {
+                let name = quote(&mention.spelling());
+                return Err(Error::Model(format!("{name} is on both sides of `~`; remove it from the right")));
+            }
+        }
+Ok(())
+}
+
+
+    /// Each term as a formula would have it.
+    pub fn spellings(&self) -> Vec<String> {
+        let spell = |term: &Term| Vec::from_iter(term.iter().map(|&at| self.variables[at].0.spelling())).join(":");
+        self.terms.iter().map(spell).collect()
+    }
 }
 
 /// `reserved` are the columns that have another role, and so are not part of `.`.

@@ -17,7 +17,10 @@ const FEW_LEVELS: usize = 20;
 
 /// The levels that occur in `rows`, with `reference` first.
 pub(super) fn learn(rows: &Rows, column: &str, reference: Option<&str>) -> Result<Labels> {
-    let labels = rows.labels(column)?.ordered(None);
+    with_reference(rows.labels(column)?.ordered(None), column, reference)
+}
+
+pub(super) fn with_reference(labels: Labels, column: &str, reference: Option<&str>) -> Result<Labels> {
     let Some(reference) = reference else { return Ok(labels) };
     let first = Levels::new(&labels.levels).find(reference).ok_or_else(|| {
         let advice = suggest(reference, &labels.levels, "levels");
@@ -26,15 +29,21 @@ pub(super) fn learn(rows: &Rows, column: &str, reference: Option<&str>) -> Resul
     Ok(labels.ordered(Some(first)))
 }
 
-/// Refuses a file's column that is text only because some cells are not plain numbers.
-pub(super) fn refuse_spoiled_numbers(rows: &Rows, column: &str, labels: &Labels) -> Result<()> {
+/// Refuses a file's column that is text only because some cells are not plain numbers. `counts` gives how often each
+/// level occurs, and how many other cells were read as numbers.
+pub(super) fn refuse_spoiled_numbers(
+    column: &str,
+    labels: &Labels,
+    counts: impl FnOnce() -> (Vec<usize>, usize),
+    first_word: impl FnOnce() -> Option<String>,
+) -> Result<()> {
     if labels.origin != Origin::File {
         return Ok(());
     }
-    let cells = labels.codes.len();
-    let counts = labels.levels.iter().zip(labels.counts());
-    let plain_cells: usize =
-        counts.filter(|(level, _)| is_number_with_either_mark(level)).map(|(_, count)| count).sum();
+    let (counts, numbers) = counts();
+    let cells = numbers + counts.iter().sum::<usize>();
+    let plain = labels.levels.iter().zip(counts).filter(|(level, _)| is_number_with_either_mark(level));
+    let plain_cells = numbers + plain.map(|(_, count)| count).sum::<usize>();
     let numbered_levels =
         labels.levels.iter().filter(|level| resembles_number(level) && !resembles_date(level)).count();
     let are_measurements = 2 * numbered_levels >= labels.levels.len()
@@ -42,7 +51,7 @@ pub(super) fn refuse_spoiled_numbers(rows: &Rows, column: &str, labels: &Labels)
     if 2 * plain_cells < cells && !are_measurements {
         return Ok(());
     }
-    let Some(cell) = rows.first_word(rows.table.column(column)?) else { return Ok(()) };
+    let Some(cell) = first_word() else { return Ok(()) };
     Err(Error::Data(format!(
         "column {} looks like numbers, but has {cell}; {}, or write C({}) to make it a factor",
         quote(column),
@@ -52,23 +61,22 @@ pub(super) fn refuse_spoiled_numbers(rows: &Rows, column: &str, labels: &Labels)
 }
 
 /// Refuses to let `.` make a factor of dates or identifiers. `observations` counts repeats.
-pub(super) fn refuse_row_labels(rows: &Rows, column: &str, labels: &Labels, observations: f64) -> Result<()> {
+pub(super) fn refuse_row_labels(column: &str, labels: &Labels, (rows, observations): (usize, f64), example: impl FnOnce() -> String) -> Result<()> {
     let levels = labels.levels.len();
     let is_unique = levels > 2 && levels as f64 >= observations;
     let contents = if labels.origin != Origin::Declared && labels.levels.iter().all(|level| resembles_date(level)) {
         "holds dates".to_owned()
     } else if is_unique || levels > FEW_LEVELS && 2.0 * levels as f64 > observations {
-        format!("looks like an identifier, with {levels} different values in {} rows", rows.len())
+        format!("looks like an identifier, with {levels} different values in {rows} rows")
     } else {
         return Ok(());
     };
     let name = spell_name(column);
     Err(Error::Data(format!(
-        "column {} {contents} (such as {} in {}), and `.` would give each a coefficient; write `. - {name}` to leave \
+        "column {} {contents} (such as {}), and `.` would give each a coefficient; write `. - {name}` to leave \
          it out, or `. + C({name})` to use it as a factor",
         quote(column),
-        quote(labels.get(0).unwrap_or_default()),
-        rows.locate(0)
+        example()
     )))
 }
 

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use riata_core::{Buffer, Design, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::encoding::GivenOffset;
-use super::expand::{Term, expand};
+
+use super::expand::expand;
 use super::predictors::{Block, Predictors};
 use super::response::Response;
 use super::roles::{check_length, total_offset};
 use super::rows::Rows;
-use super::variable::{Mention, Training};
+use super::variable::{Training, Values, Variable};
 use super::{BinaryResponse, Coding, Encoding, Formula, PerRow, Roles};
 use crate::table::{Column, MISSING, Table};
 use crate::wording::quote;
@@ -60,16 +60,12 @@ impl Frame {
         }
         let reserved = formula.reserved(table, roles)?;
         let expansion = expand(formula, table, &reserved)?;
-        for (mention, _) in &expansion.variables {
-            if matches!(mention, Mention::Plain(variable) if Some(variable) == formula.response.as_ref()) {
-                let name = quote(&mention.spelling());
-                return Err(Error::Model(format!("{name} is on both sides of `~`; remove it from the right")));
-            }
-        }
+        expansion.check_response(formula)?;
 
         let used =
             reserved.iter().copied().chain(expansion.variables.iter().flat_map(|(mention, _)| mention.columns()));
         let (rows, dropped_rows) = choose_rows(table, used.collect(), roles)?;
+dropped_rows.check_some_remain(table.rows())?;
         let weights = roles.weights.as_ref().map(|weights| weights.non_negative("weights", &rows)).transpose()?;
         let frequency = roles.frequency.as_ref().map(|counts| counts.non_negative("frequency", &rows)).transpose()?;
         let response = formula.response.as_ref().map(|response| Response::read(response, &rows)).transpose()?;
@@ -81,19 +77,34 @@ impl Frame {
         let learned: Vec<_> =
             expansion.variables.par_iter().map(|(mention, by_dot)| mention.learn(&training, *by_dot)).collect();
         let (variables, values): (Vec<_>, Vec<_>) = learned.into_iter().collect::<Result<_>>()?;
-        let spell = |term: &Term| term.iter().map(|&at| expansion.variables[at].0.spelling()).collect::<Vec<_>>();
-        let spellings = expansion.terms.iter().map(|term| spell(term).join(":")).collect();
+        let spellings = expansion.spellings();
         let predictors = Predictors { intercept: formula.intercept, variables, terms: expansion.terms };
         let blocks = predictors.blocks(&values, rows.len())?;
 
         let offset = total_offset(&formula.offsets, roles.offset.as_ref(), &rows)?;
-        let given_offset = roles.offset.as_ref().map(|offset| match offset {
-            PerRow::Column(name) => GivenOffset::Column(name.clone()),
-            PerRow::Values(_) => GivenOffset::Values,
-        });
-        let name = formula.response_name().map(String::from);
-        let encoding = Encoding { response: name, predictors, offsets: formula.offsets.clone(), given_offset };
+        let encoding = Encoding::new(formula, predictors, roles);
         Ok(Self { encoding, rows, dropped_rows, blocks, spellings, response, weights, frequency, offset })
+    }
+
+    /// The frame of streamed rows. It has their encoding, but holds only the rows of `outcomes`, with no values.
+    pub(super) fn standing_in(
+        encoding: Encoding,
+        spellings: Vec<String>,
+        outcomes: Rows,
+        response: Option<Response>,
+    ) -> Result<Self> {
+        let (count, predictors) = (outcomes.len(), &encoding.predictors);
+        let values = |variable: &Variable| match variable {
+            Variable::Factor { .. } => Values::Codes(vec![0; count].into()),
+            _ => Values::Numbers(vec![vec![0.0; count].into(); variable.width()]),
+        };
+        let blocks = predictors.blocks(&Vec::from_iter(predictors.variables.iter().map(values)), count)?;
+        let (offset, dropped_rows) = (encoding.has_offset().then(|| vec![0.0; count].into()), DroppedRows::default());
+        Ok(Self { encoding, rows: outcomes, dropped_rows, blocks, spellings, response, weights: None, frequency: None, offset })
+    }
+
+    pub(crate) fn with_dropped_rows(self, dropped_rows: DroppedRows) -> Self {
+        Self { dropped_rows, ..self }
     }
 
     /// What was learned, for encoding new tables.
@@ -222,7 +233,7 @@ impl Frame {
 }
 
 /// The rows with weight and with a value in every `used` column.
-fn choose_rows(table: &Table, used: IndexSet<&str, RandomState>, roles: &Roles) -> Result<(Rows, DroppedRows)> {
+pub(super) fn choose_rows(table: &Table, used: IndexSet<&str, RandomState>, roles: &Roles) -> Result<(Rows, DroppedRows)> {
     let mut weightless = vec![false; table.rows()];
     for (role, values) in [("weights", &roles.weights), ("frequency", &roles.frequency)] {
         if let Some(values) = values {
@@ -241,18 +252,35 @@ fn choose_rows(table: &Table, used: IndexSet<&str, RandomState>, roles: &Roles) 
         }
     }
     let rows = Rows::without(table, &left_out);
-    if rows.len() == 0 {
-        return Err(Error::Data(match by_column.iter().max_by_key(|(_, count)| count) {
-            Some((name, count)) => format!(
-                "no row is complete: column {} is missing in {count} of {} rows; fill it in or leave it out",
-                quote(name),
-                table.rows()
-            ),
-            None if table.rows() == 0 => "the table has no rows".into(),
-            None => "every row has a weight or frequency of zero; make some positive".into(),
-        }));
-    }
     let zero_weight = weightless.iter().filter(|&&weightless| weightless).count();
     let dropped = DroppedRows { rows: table.rows() - rows.len() - zero_weight, by_column, zero_weight };
     Ok((rows, dropped))
+}
+
+impl DroppedRows {
+    /// Fails if they are all of a table's `rows`.
+    pub(crate) fn check_some_remain(&self, rows: usize) -> Result<()> {
+        if self.rows + self.zero_weight < rows {
+            return Ok(());
+        }
+        Err(Error::Data(match self.by_column.iter().max_by_key(|(_, count)| count) {
+            Some((name, count)) => format!(
+                "no row is complete: column {} is missing in {count} of {rows} rows; fill it in or leave it out",
+                quote(name)
+            ),
+            None if rows == 0 => "the table has no rows".into(),
+            None => "every row has a weight or frequency of zero; make some positive".into(),
+        }))
+    }
+
+    /// Takes in those of other rows.
+    pub(crate) fn merge(&mut self, other: Self) {
+        (self.rows, self.zero_weight) = (self.rows + other.rows, self.zero_weight + other.zero_weight);
+        for (name, count) in other.by_column {
+            match self.by_column.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, known)) => *known += count,
+                None => self.by_column.push((name, count)),
+            }
+        }
+    }
 }

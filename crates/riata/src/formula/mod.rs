@@ -19,12 +19,16 @@
 //! # Ok::<(), riata::Error>(())
 //! ```
 
+mod census;
 mod encoding;
 mod expand;
 mod expression;
 mod factor;
 mod frame;
+mod measure;
 mod parser;
+mod plan;
+mod recipe;
 mod poly;
 mod predictors;
 mod response;
@@ -43,7 +47,9 @@ pub use self::encoding::{Encoded, Encoding, Unseen};
 use self::expand::Step;
 use self::expression::Expression;
 pub use self::frame::{DroppedRows, Frame, Groups};
+pub(crate) use self::plan::{Plan, Survey};
 pub use self::predictors::Coding;
+pub(crate) use self::recipe::Recipe;
 pub use self::response::BinaryResponse;
 pub use self::roles::{PerRow, Roles};
 use crate::table::Table;

@@ -3,9 +3,10 @@
 //! With `t = x − centre`, `q₋₁ = 0` and `q₀ = constant`, they obey `bₖ₊₁ qₖ₊₁ = (t − aₖ) qₖ − bₖ qₖ₋₁`, where
 //! `aₖ` and `bₖ₊₁` make `qₖ₊₁` orthogonal to the others and of unit length over the rows that were learned from.
 
-use foldhash::HashSet;
 use riata_core::Buffer;
 use serde::{Deserialize, Serialize};
+
+use super::measure::Measure;
 
 pub(super) const MAX_DEGREE: usize = 25;
 
@@ -18,26 +19,9 @@ pub(super) struct Polynomials {
 }
 
 impl Polynomials {
-    /// The basis of `x` with each value repeated `frequency` times. Fails with the number of distinct values, if that
-    /// does not exceed `degree`.
+    /// The basis of `x` with each value repeated `frequency` times. Fails as [`Measure::basis`] does.
     pub fn learn(x: &[f64], frequency: Option<&[f64]>, degree: usize) -> Result<Self, usize> {
-        let mut distinct = HashSet::default();
-        if !x.iter().any(|value| distinct.insert((value + 0.0).to_bits()) && distinct.len() > degree) {
-            return Err(distinct.len());
-        }
-        let sum = |term: &dyn Fn(usize) -> f64| -> f64 {
-            (0..x.len()).map(|row| frequency.map_or(1.0, |frequency| frequency[row]) * term(row)).sum()
-        };
-        let total = sum(&|_| 1.0);
-        let mut basis = Self { centre: sum(&|row| x[row]) / total, constant: total.sqrt().recip(), steps: Vec::new() };
-        let mut recurrence = Recurrence::new(&basis, x);
-        for _ in 0..degree {
-            let shift = sum(&|row| recurrence.centred[row] * recurrence.current[row].powi(2));
-            let length = sum(&|row| recurrence.unscaled_next(row, shift).powi(2)).sqrt();
-            recurrence.advance(shift, length);
-            basis.steps.push((shift, length));
-        }
-        Ok(basis)
+        Measure::of(x, frequency, degree).basis()
     }
 
     pub fn degree(&self) -> usize {
@@ -69,12 +53,11 @@ impl Recurrence {
         Self { centred, previous: constant.clone(), current: constant, length: 0.0 }
     }
 
-    fn unscaled_next(&self, row: usize, shift: f64) -> f64 {
-        (self.centred[row] - shift) * self.current[row] - self.length * self.previous[row]
-    }
+    
 
     fn advance(&mut self, shift: f64, length: f64) {
-        let next: Vec<f64> = (0..self.centred.len()).map(|row| self.unscaled_next(row, shift) / length).collect();
+        let at = |row: usize| ((self.centred[row] - shift) * self.current[row] - self.length * self.previous[row]) / length;
+        let next: Vec<f64> = (0..self.centred.len()).map(at).collect();
         self.previous = std::mem::replace(&mut self.current, next);
         self.length = length;
     }

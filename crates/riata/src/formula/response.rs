@@ -59,22 +59,12 @@ impl Response {
         match &self.outcomes {
             Outcomes::Labels(labels) => self.classify(labels, event),
             Outcomes::Numbers(numbers) => {
-                let is_class = |&value: &f64| value == 0.0 || value == 1.0;
-                let is_valid = |value: &f64| is_class(value) || has_trials && (0.0..1.0).contains(value);
-                let invalid = numbers.iter().position(|value| !is_valid(value));
-                let first = numbers[0];
-                let is_one_class = is_class(&first) && numbers.iter().all(|&value| value == first);
-                match invalid {
-                    _ if event.is_some() || is_one_class => self.classify(&Labels::of_numbers(numbers), event),
-                    None => Ok(BinaryResponse { values: numbers.clone(), classes: None }),
-                    Some(row) => Err(Error::Data(format!(
-                        "the response {} is {} in {}; a binomial response is 0 or 1, a proportion with the trials in \
-                         `weights`, or two values with `event` naming the one to model",
-                        quote(&self.name),
-                        numbers[row],
-                        rows.locate(row)
-                    ))),
+                let is_one_class = is_class(numbers[0]) && numbers.iter().all(|&value| value == numbers[0]);
+                if event.is_some() || is_one_class {
+                    return self.classify(&Labels::of_numbers(numbers), event);
                 }
+                check_binary(&self.name, numbers, rows, has_trials)?;
+                Ok(BinaryResponse { values: numbers.clone(), classes: None })
             }
         }
     }
@@ -101,6 +91,22 @@ impl Response {
             classes: Some([1 - event, event].map(|code| levels[code as usize].clone())),
         })
     }
+}
+
+fn is_class(value: f64) -> bool {
+    value == 0.0 || value == 1.0
+}
+
+pub(super) fn check_binary(name: &str, numbers: &[f64], rows: &Rows, has_trials: bool) -> Result<()> {
+    let is_valid = |value: &f64| is_class(*value) || has_trials && (0.0..1.0).contains(value);
+    let Some(row) = numbers.iter().position(|value| !is_valid(value)) else { return Ok(()) };
+    Err(Error::Data(format!(
+        "the response {} is {} in {}; a binomial response is 0 or 1, a proportion with the trials in `weights`, or two \
+         values with `event` naming the one to model",
+        quote(name),
+        numbers[row],
+        rows.locate(row)
+    )))
 }
 
 /// Which class a label names, if it says so itself.

@@ -91,6 +91,11 @@ impl Rows {
         }
     }
 
+    /// One of the `labels` of these rows, and where it is.
+    pub fn cell(&self, labels: &Labels, row: usize) -> String {
+        format!("{} in {}", quote(labels.get(row).unwrap_or_default()), self.locate(row))
+    }
+
     /// The first cell, in any row of the table, that keeps `column` from being numbers, and where it is.
     pub fn first_word(&self, column: &Column) -> Option<String> {
         let find = |is_word: fn(&str) -> bool| (0..column.len()).find(|&row| column.label(row).is_some_and(is_word));

@@ -12,7 +12,7 @@ use crate::table::{ColumnKind, MISSING};
 use crate::wording::quote;
 
 /// A variable as written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Mention {
     /// Arithmetic, or a column whose type decides whether it is a factor.
     Plain(Expression),
@@ -76,9 +76,11 @@ impl Mention {
             Self::Plain(expression) => match expression.as_column() {
                 Some(column) if rows.table.column(column)?.kind() != ColumnKind::Numbers => {
                     let labels = factor::learn(rows, column, None)?;
-                    factor::refuse_spoiled_numbers(rows, column, &labels)?;
+                    let word = || rows.first_word(rows.table.column(column).ok()?);
+                    factor::refuse_spoiled_numbers(column, &labels, || (labels.counts(), 0), word)?;
                     if by_dot {
-                        factor::refuse_row_labels(rows, column, &labels, training.observations)?;
+                        let example = || rows.cell(&labels, 0);
+                        factor::refuse_row_labels(column, &labels, (rows.len(), training.observations), example)?;
                     }
                     (column.to_owned(), column, labels)
                 }
@@ -91,13 +93,8 @@ impl Mention {
             },
             Self::Poly { argument, degree } => {
                 let (name, x) = (self.spelling(), argument.evaluate(rows)?);
-                let basis = Polynomials::learn(&x, training.frequency, *degree).map_err(|distinct| {
-                    Error::Data(format!(
-                        "{} needs more than {degree} different values, but {} has {distinct}; lower the degree",
-                        quote(&name),
-                        quote(&argument.name)
-                    ))
-                })?;
+                let basis = Polynomials::learn(&x, training.frequency, *degree);
+                let basis = basis.map_err(|distinct| too_few_values(&name, argument, *degree, distinct))?;
                 let values = Values::Numbers(basis.evaluate(&x));
                 return Ok((Variable::Poly { name, argument: argument.clone(), basis }, values));
             }
@@ -107,6 +104,11 @@ impl Mention {
             Values::Codes(labels.codes),
         ))
     }
+}
+
+pub(super) fn too_few_values(name: &str, argument: &Expression, degree: usize, distinct: usize) -> Error {
+    let (name, argument) = (quote(name), quote(&argument.name));
+    Error::Data(format!("{name} needs more than {degree} different values, but {argument} has {distinct}; lower the degree"))
 }
 
 impl Variable {
@@ -145,15 +147,20 @@ impl Variable {
         }
     }
 
+    /// The values in `rows`.
+    pub fn evaluate(&self, rows: &Rows, unseen: Unseen) -> Result<Values> {
+        Ok(match self {
+            Self::Number(expression) => Values::Numbers(vec![expression.evaluate(rows)?]),
+            Self::Poly { argument, basis, .. } => Values::Numbers(basis.evaluate(&argument.evaluate(rows)?)),
+            Self::Factor { column, levels, .. } => Values::Codes(factor::apply(rows, column, levels, unseen)?),
+        })
+    }
+
     /// The values in every row of a new table; those outside `rows` are zero or have no level.
     pub fn apply(&self, rows: &Rows, unseen: Unseen) -> Result<Values> {
-        let columns = match self {
-            Self::Number(expression) => vec![expression.evaluate(rows)?],
-            Self::Poly { argument, basis, .. } => basis.evaluate(&argument.evaluate(rows)?),
-            Self::Factor { column, levels, .. } => {
-                return Ok(Values::Codes(rows.scatter(factor::apply(rows, column, levels, unseen)?, MISSING)));
-            }
-        };
-        Ok(Values::Numbers(columns.into_iter().map(|column| rows.scatter(column, 0.0)).collect()))
+        Ok(match self.evaluate(rows, unseen)? {
+            Values::Numbers(columns) => Values::Numbers(columns.into_iter().map(|each| rows.scatter(each, 0.0)).collect()),
+            Values::Codes(codes) => Values::Codes(rows.scatter(codes, MISSING)),
+        })
     }
 }

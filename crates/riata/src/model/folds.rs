@@ -39,6 +39,11 @@ impl Model {
     pub(crate) fn align_folds(&self, folds: &Folds, groups: Option<&Labelling>) -> Result<riata_core::Folds> {
         use riata_core::Folds as Aligned;
         Ok(match (folds, groups) {
+            (Folds::Labels(Labelling::Column(name)), None) if self.is_streamed() => Aligned::Column(name.clone(), None),
+            (Folds::Count(count), Some(Labelling::Column(name))) if self.is_streamed() => Aligned::Column(name.clone(), Some(*count)),
+            (Folds::Labels(_) | Folds::Splits(_), None) | (Folds::Count(_), Some(_)) if self.is_streamed() => {
+                return Err(Error::Model("streamed rows need `folds` or `groups` as a column; give its name".into()));
+            }
             (Folds::Count(count), None) => Aligned::Count(*count),
             (Folds::Count(count), Some(groups)) => Aligned::Grouped(*count, self.align_labels("groups", groups)?),
             (Folds::Labels(labels), None) => Aligned::Labels(self.align_labels("folds", labels)?),

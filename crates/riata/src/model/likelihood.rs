@@ -57,7 +57,7 @@ impl Likelihood {
         Ok(Outcome { family, values, event })
     }
 
-    fn family(&self) -> Result<Family> {
+    pub(super) fn family(&self) -> Result<Family> {
         // Each family's usual link comes first.
         let mut known = vec![Family::Gaussian];
         known.extend([Link::Logit, Link::Probit, Link::Cloglog].map(Family::Binomial));

@@ -6,6 +6,7 @@ mod origin;
 mod per_column;
 mod progress;
 mod sparse;
+mod streamed;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -91,20 +92,21 @@ impl Model {
             offset: frame.offset().cloned(),
             ..options.settings(family, formula.has_intercept())
         };
-        let coding = options.coding.unpenalised();
-        let core = riata_core::Model::new(frame.design(coding)?, response.clone(), settings);
+        let core = riata_core::Model::new(frame.design(options.coding.unpenalised())?, response.clone(), settings);
         let core = core.map_err(|error| place_in_table(error, &frame))?;
-        let origin = Origin::of_table(&formula.to_string(), &frame, coding, event.as_deref());
+        Ok(Self::of_frame(formula, frame, (core, response, event), options))
+    }
+
+    /// From the core's model in the unpenalised coding, its response, and the label that became 1.
+    fn of_frame(
+        formula: &Formula,
+        frame: Frame,
+        (core, response, event): (riata_core::Model, Buffer<f64>, Option<String>),
+        options: &ModelOptions,
+    ) -> Self {
+        let origin = Origin::of_table(&formula.to_string(), &frame, options.coding.unpenalised(), event.as_deref());
         let has_two = options.coding == CodingRule::Auto && frame.encoding().has_factors();
-        Ok(Self {
-            frame: Some(frame.into()),
-            response,
-            unpenalised: Coded { core, origin },
-            penalised: has_two.then(Arc::default),
-            coding: options.coding,
-            roles: options.roles.clone(),
-            observer: None,
-        })
+        Self { frame: Some(frame.into()), response, unpenalised: Coded { core, origin }, penalised: has_two.then(Arc::default), coding: options.coding, roles: options.roles.clone(), observer: None, }
     }
 
     /// A model of `response` on the columns of `design`. Every value must be finite.
@@ -156,7 +158,7 @@ impl Model {
 
     /// The number of rows in use.
     pub fn rows(&self) -> usize {
-        self.unpenalised.core.design().rows()
+        self.unpenalised.core.rows()
     }
 
     /// The rows in use, with their repeats.
@@ -217,7 +219,10 @@ impl Model {
     /// This model's response and settings, with the columns of `frame`.
     fn recoded(&self, formula: &str, frame: &Frame, coding: Coding) -> Result<Coded> {
         let (settings, event) = (self.unpenalised.core.settings().clone(), self.origin().event());
-        let core = riata_core::Model::new(frame.design(coding)?, self.response.clone(), settings)?;
+        let core = match frame.design(coding)? {
+            columns if self.is_streamed() => self.unpenalised.core.narrowed(&columns)?,
+            design => riata_core::Model::new(design, self.response.clone(), settings)?,
+        };
         Ok(Coded { core, origin: Origin::of_table(formula, frame, coding, event) })
     }
 
@@ -252,7 +257,7 @@ impl Coded {
     /// What a result says about its model.
     pub fn subject(&self) -> Subject {
         let (design, family) = (self.core.design(), self.core.settings().family);
-        Subject { origin: self.origin.clone(), family, rows: design.rows() as f64, columns: design.columns() }
+        Subject { origin: self.origin.clone(), family, rows: self.core.rows() as f64, columns: design.columns() }
     }
 }
 

@@ -12,7 +12,7 @@ use super::spelling::number_label;
 pub(crate) const MISSING: u32 = u32::MAX;
 
 /// Where labels came from, which decides their order and how far their type is trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Origin {
     Booleans,
     Text,

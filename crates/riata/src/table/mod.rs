@@ -159,6 +159,12 @@ impl Table {
         self.places.locate(row)
     }
 
+    /// This table as the part of a partition that follows so many `rows`, which messages then count too.
+    pub fn after(mut self, rows: usize) -> Self {
+        self.places.rows_before = rows;
+        self
+    }
+
     /// What [`line_of`] needs to find rows once the table is gone.
     pub(crate) fn line_starts(&self) -> &[(usize, usize)] {
         &self.places.line_starts

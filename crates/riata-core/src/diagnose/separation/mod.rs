@@ -18,6 +18,7 @@ use divergence::Cone;
 pub use report::{Separation, SeparationKind};
 use rows::SignedRows;
 use search::Search;
+pub(crate) use solitary::{OpenSigns, open_signs, solitary_names};
 use span::TIE;
 
 use crate::model::Data;
@@ -25,6 +26,8 @@ use crate::threads::Watch;
 use crate::{Model, Result};
 
 const INTERCEPT: &str = "Intercept";
+/// A row is on the boundary if the terms of its product with the direction cancel to this share of their size.
+const BOUNDARY: f64 = 1e-12;
 
 /// Separation, with what a fit needs besides.
 pub(crate) struct Separated {
@@ -34,13 +37,15 @@ pub(crate) struct Separated {
     /// `separation.infinite` for every column of the design, with `None` where the coefficient is finite.
     pub signs: Vec<Option<i8>>,
     pub intercept_sign: Option<i8>,
+    /// The direction moves the separated rows by more than this, and no other.
+    pub tolerance: f64,
 }
 
 impl Model {
     /// Whether some direction of the coefficients predicts some outcomes, or zero counts, exactly, and which maximum
     /// likelihood estimates are then infinite. Gaussian and gamma models have no separation.
     pub fn separation(&self) -> Result<Separation> {
-        self.answer(20, |data, watch| {
+        self.answer_from_sums(20, |data, watch| {
             let columns: Vec<usize> = (0..data.columns()).collect();
             let found = find(data, &columns, &[], watch)?;
             Ok(found.map_or_else(|| no_separation(data), |found| found.separation))
@@ -57,6 +62,10 @@ pub(crate) fn find(
 
     watch: &Watch,
 ) -> Result<Option<Separated>> {
+    if data.streamed.is_some() {
+        let has_sides = data.family().side(0.0) != 0.0;
+        return if has_sides { crate::streamed::separation(data, columns, restrictions, watch) } else { Ok(None) };
+    }
     let sides = rows::sides(data);
     if sides.iter().flatten().all(|side| *side == 0) {
         return Ok(None);
@@ -69,10 +78,27 @@ pub(crate) fn find(
     let slopes = found.signs.iter().enumerate().filter_map(|(j, sign)| sign.map(|sign| (names.get(j).into(), sign)));
     let intercept = found.intercept_sign.map(|sign| (INTERCEPT.to_owned(), sign));
     found.separation.infinite = intercept.into_iter().chain(slopes).collect();
-    let solitary = solitary::solitary(data, columns, &sides, watch)?.into_iter();
-    let solitary = solitary.filter(|&(column, sign)| sign * allowed[column] >= 0.0);
-    found.separation.solitary = solitary.map(|(column, _)| names.get(column).into()).collect();
+    let is_centred = data.settings.intercept && data.settings.standardize != crate::Standardize::None;
+    let open = solitary::open_signs(data, columns, (&data.spread, is_centred), watch)?;
+    found.separation.solitary = solitary_names(data, open.into_iter(), restrictions);
+    found.tolerance = tolerance(data, &found);
     Ok(Some(found))
+}
+
+/// A margin that keeps the overlapping rows, which the direction moves only by rounding, apart from the separated.
+fn tolerance(data: &Data, found: &Separated) -> f64 {
+    let (mut noise, mut margin) = (0.0, f64::INFINITY);
+    for (row, push) in found.separation.pushes(&data.design).into_iter().enumerate() {
+        if found.mask[row] {
+            margin = margin.min(push.abs());
+        } else if data.repeats(row) > 0.0 {
+            noise = f64::max(noise, push.abs());
+        }
+    }
+    let (spread, direction) = (&data.spread, &found.separation.direction);
+    let size: f64 =
+        (0..data.columns()).map(|j| direction[j].abs() * spread.means[j].hypot(spread.variances[j].sqrt())).sum();
+    (4.0 * noise).max(BOUNDARY * size).min(0.5 * (margin + noise))
 }
 
 fn no_separation(data: &Data) -> Separation {
@@ -157,7 +183,7 @@ impl Question<'_> {
         if intercept.0.abs() > intercept.1.min(0.01 * margin) {
             separation.direction_intercept = intercept.0;
         }
-        Some(Separated { separation, mask, signs: vec![None; data.columns()], intercept_sign: None })
+        Some(Separated { separation, mask, signs: vec![None; data.columns()], intercept_sign: None, tolerance: 0.0 })
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Family, Names};
+use crate::{Design, Family, Names};
 
 /// Names spelled out in a warning.
 const MOST_NAMED: usize = 5;
@@ -60,6 +60,10 @@ pub struct Separation {
 }
 
 impl Separation {
+    /// How far the direction moves each row's predictor.
+    pub(crate) fn pushes(&self, design: &Design) -> Vec<f64> {
+        design.matrix.select(0..design.columns(), |_| (0.0, 1.0)).product(self.direction_intercept, &self.direction)
+    }
     /// The cause and the remedies in a few sentences, if there is separation.
     pub fn warning(&self) -> Option<String> {
         if self.kind == SeparationKind::None {

@@ -1,14 +1,29 @@
 //! Columns that separate on their own, as the penalty or the prior sees them (Ghosh, Li and Mitra 2018).
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 
-use super::rows::STRETCH_ROWS;
-use crate::design::{Rows, TILE_ROWS};
+use super::rows::{self, STRETCH_ROWS};
+use crate::Result;
+use crate::design::{Rows, Spread, TILE_ROWS};
 use crate::model::Data;
 use crate::threads::{Watch, pieces};
-use crate::{Result, Standardize};
 
-/// Whether a column, and minus the column, can still be a separating direction.
+/// Whether a column, and minus the column, can still be a separating direction. One that moves no row is open both ways.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct OpenSigns {
+    column: usize,
+    up: bool,
+    down: bool,
+}
+
+impl OpenSigns {
+    /// Takes in what other rows leave open.
+    pub fn narrow(&mut self, other: Self) {
+        (self.up, self.down) = (self.up && other.up, self.down && other.down);
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Candidate {
     column: usize,
@@ -20,11 +35,10 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn new(data: &Data, column: usize) -> Self {
-        let centred = data.settings.intercept && data.settings.standardize != Standardize::None;
-        let (centre, deviation) = (data.spread.means[column], data.spread.variances[column].sqrt());
+    fn new((spread, is_centred): (&Spread, bool), column: usize) -> Self {
+        let (centre, deviation) = (spread.means[column], spread.variances[column].sqrt());
         let slack = f64::EPSILON * (2.0 * centre.abs() + 16.0 * deviation);
-        let (centre, slack) = if centred { (centre, slack) } else { (0.0, 0.0) };
+        let (centre, slack) = if is_centred { (centre, slack) } else { (0.0, 0.0) };
         Self { column, centre, slack, up: true, down: true }
     }
 
@@ -35,22 +49,28 @@ impl Candidate {
             self.down &= value * f64::from(side) < 0.0;
         }
     }
-
-    /// A column that moves no row is still open both ways.
-    fn sign(&self) -> Option<(usize, f64)> {
-        (self.up != self.down).then_some((self.column, if self.up { 1.0 } else { -1.0 }))
-    }
 }
 
-/// The solitary separators among `columns`, ascending, each with the sign that separates.
-pub(super) fn solitary(
+/// The columns that separate with one sign, if the `restrictions` allow it.
+pub(crate) fn solitary_names(
+    data: &Data,
+    open: impl Iterator<Item = OpenSigns>,
+    restrictions: &[(usize, f64)],
+) -> Vec<String> {
+    let separates =
+        |one: &OpenSigns| one.up != one.down && !restrictions.contains(&(one.column, if one.up { -1.0 } else { 1.0 }));
+    open.filter(separates).map(|one| data.design.names().get(one.column).into()).collect()
+}
+
+/// For each of the ascending `columns`, about the means of a spread if they are to be centred.
+pub(crate) fn open_signs(
     data: &Data,
     columns: &[usize],
-    sides: &[Option<i8>],
+    centring: (&Spread, bool),
     watch: &Watch,
-) -> Result<Vec<(usize, f64)>> {
-    let matrix = data.matrix();
-    let candidates = columns.iter().map(|&column| Candidate::new(data, column));
+) -> Result<Vec<OpenSigns>> {
+    let (matrix, sides) = (data.matrix(), &rows::sides(data));
+    let candidates = columns.iter().map(|&column| Candidate::new(centring, column));
     let (mut scattered, mut dense): (Vec<_>, Vec<_>) = candidates.partition(|one| matrix.is_scattered(one.column));
     let select = |candidates: &[Candidate]| matrix.select(candidates.iter().map(|one| one.column), |_| (0.0, 1.0));
 
@@ -80,7 +100,9 @@ pub(super) fn solitary(
     for (candidate, counts) in scattered.iter_mut().zip(unstored) {
         (-1..=1).zip(counts).filter(|(_, count)| *count > 0).for_each(|(side, _)| candidate.observe(0.0, Some(side)));
     }
-    let mut found: Vec<(usize, f64)> = dense.iter().chain(&scattered).filter_map(Candidate::sign).collect();
-    found.sort_by_key(|(column, _)| *column);
-    Ok(found)
+    let mut open: Vec<OpenSigns> = columns.iter().map(|&column| OpenSigns { column, up: false, down: false }).collect();
+    for &Candidate { column, up, down, .. } in dense.iter().chain(&scattered) {
+        open[columns.partition_point(|&other| other < column)] = OpenSigns { column, up, down };
+    }
+    Ok(open)
 }

@@ -127,8 +127,18 @@ impl TableFile {
         }))
     }
 
+    /// About how many rows it has; zero if that is not known.
+    pub(crate) fn expected_rows(&self) -> usize {
+        self.contents.expected_rows()
+    }
+
+    /// Its bytes as stored.
+    pub(crate) fn size(&self) -> u64 {
+        self.source.size()
+    }
+
     /// The columns with no rows. Fails if names repeat.
-    fn header(&self) -> Result<Table> {
+    pub(crate) fn header(&self) -> Result<Table> {
         Table::new(self.names().iter().map(|name| (name, Column::unusable(0, ""))))
     }
 
