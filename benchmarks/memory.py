@@ -55,7 +55,9 @@ JOBS: dict[str, Callable[[], Job]] = {
 
 
 def measure(name: str) -> str:
-    Model.from_arrays(*gaussian(50, 2000, np.random.default_rng(0))).path()  # the library's code is not the call's memory
+    Model.from_arrays(
+        *gaussian(50, 2000, np.random.default_rng(0))
+    ).path()  # the library's code is not the call's memory
     size, call = JOBS[name]()
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = resident("VmRSS")

@@ -45,7 +45,7 @@ from riata._priors import (
 from riata._report import Report, Score
 from riata._separation import Separation
 from riata._stability import Stability
-from riata._tables import read_csv, read_table
+from riata._tables import read_csv, read_table, scan_table
 
 __all__ = [
     "Cauchy",
@@ -107,5 +107,6 @@ __all__ = [
     "random",
     "read_csv",
     "read_table",
+    "scan_table",
     "set_threads",
 ]

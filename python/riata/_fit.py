@@ -1,11 +1,13 @@
 """One fit."""
 
-from typing import Literal
+from functools import partial
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from riata import _native
 from riata._arrays import Floats, design, is_instance
+from riata._cluster import Frame, adapter, predicted
 from riata._collinearity import Inflation, WithDependencies
 from riata._inference import CoefficientTable, Intervals, as_test, as_tests
 from riata._options import ByColumn, PerRow, per_column, per_row
@@ -73,6 +75,16 @@ class Fit(WithDependencies, Plottable, Savable):
         """Each coefficient with its test and confidence interval. `exponentiate` gives ratios, such as odds ratios."""
         return CoefficientTable(_native.table(self._answer, level, exponentiate))
 
+    @overload
+    def predict(
+        self,
+        new: Frame,
+        *,
+        offset: PerRow = None,
+        scale: Literal["response", "link"] = "response",
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Frame: ...
+    @overload
     def predict(
         self,
         new: NewRows,
@@ -80,15 +92,26 @@ class Fit(WithDependencies, Plottable, Savable):
         offset: PerRow = None,
         scale: Literal["response", "link"] = "response",
         unseen: Literal["error", "nan", "baseline"] = "error",
-    ) -> Floats:
+    ) -> Floats: ...
+    def predict(
+        self,
+        new: Any,
+        *,
+        offset: PerRow = None,
+        scale: Literal["response", "link"] = "response",
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Any:
         """One prediction for each row of `new`, with NaN where a table's row has a missing input.
 
         Args:
-            new: A table, whose columns are found by name, or a matrix with the columns of `names`.
+            new: A table, whose columns are found by name, or a matrix with the columns of `names`. A Dask or Spark
+                frame gives a frame of the same kind, with the column `prediction` added.
             offset: The new rows' offset. A fit that had one needs it, unless the table supplies it.
             scale: The mean response, or the linear predictor.
             unseen: What a level that the fit never saw gives: an error, NaN, or the reference level's prediction.
         """
+        if (cluster := adapter(new)) is not None:
+            return predicted(new, cluster, partial(self.predict, offset=offset, scale=scale, unseen=unseen), offset)
         return _native.predict(self._answer, new_rows(self, new), per_row(offset, "offset"), scale, unseen)
 
     def confidence(

@@ -1,11 +1,13 @@
 """Data and a likelihood."""
 
+import os
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Literal, Self, TypeAlias
 
 from riata import _native
 from riata._arrays import Matrix, design
+from riata._cluster import ClusterFrame, adapter
 from riata._collinearity import CollinearityVerbs
 from riata._cv import CvVerb
 from riata._evidence import EvidenceVerb
@@ -46,7 +48,7 @@ class Model(
     Args:
         formula: An R formula, such as `"price ~ . - id"`. Rows with a missing value in a used column are left out.
             One with no response, such as `"~ ."`, serves `vif` and `prune` alone.
-        data: A pandas, Polars or Arrow table, a dict of columns, or the path of a CSV file.
+        data: A pandas, Polars, Arrow, Dask or Spark table, a dict of columns, or the path or pattern of files.
         family: `"gaussian"`, `"binomial"`, `"poisson"`, `"gamma"` or `"negative_binomial"`.
         link: By default the family's usual one. A binomial's is `"logit"`, `"probit"` or `"cloglog"`.
         event: The value of a binomial response that counts as 1.
@@ -58,12 +60,14 @@ class Model(
             scaled, and with `"continuous"` no two-valued column is. Results are always in the data's own units.
         coding: Which levels of a factor get a column: all (`"full"`), all but the first (`"treatment"`), or all only
             under a penalty (`"auto"`).
+        stream: Whether files are read in batches, in memory that does not grow with the rows. By default they are if
+            they would not fit, or `data` is a folder or a pattern. A Dask or Spark frame always is.
     """
 
     def __init__(
         self,
         formula: str,
-        data: Data,
+        data: Data | _native.Files | ClusterFrame,
         *,
         family: str = "gaussian",
         link: str | None = None,
@@ -74,11 +78,25 @@ class Model(
         offset: PerRow = None,
         standardize: Standardize = True,
         coding: Coding = "auto",
+        stream: bool | None = None,
     ) -> None:
         if not isinstance(formula, str):
             raise _native.ModelError('the formula must be text such as "y ~ ."; for arrays, use `Model.from_arrays`')
         options = _options(family, link, event, theta, weights, frequency, offset, standardize, coding)
-        self._model = _native.Model.from_table(formula, table(data, (formula, options)), options)
+        if isinstance(data, str | os.PathLike):
+            data = _native.Files(data, _native.ReadOptions())
+        if isinstance(data, _native.Files):
+            self._model = _native.Model.from_files(formula, data, options, stream)
+        elif (cluster := adapter(data, is_read_often=family != "gaussian")) is not None:
+            if stream is False:
+                raise _native.ModelError(
+                    "a cluster's frame is always streamed; leave `stream` out, or collect it first"
+                )
+            self._model = _native.Model.from_cluster(formula, cluster.head(), cluster.run, options)
+        elif stream:
+            raise _native.ModelError("`stream` is for files, and this table is in memory already; leave it out")
+        else:
+            self._model = _native.Model.from_table(formula, table(data), options)
 
     @classmethod
     def from_arrays(
@@ -119,6 +137,11 @@ class Model(
     def dropped_rows(self) -> Mapping[str, int]:
         """For each column with missing values, how many rows they cost."""
         return MappingProxyType(dict(self._model.dropped_rows))
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether the rows are read anew for each question that needs them."""
+        return self._model.is_streamed
 
     def __repr__(self) -> str:
         source = "arrays" if self._model.formula is None else repr(self._model.formula)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from riata import _native
 from riata._arrays import Floats, as_array, flat, floats
 from riata._arviz import to_arviz
+from riata._cluster import Frame, adapter, predicted
 from riata._fit import new_rows
 from riata._inference import Intervals
 from riata._options import PerRow, per_row, whole_number
@@ -145,6 +146,16 @@ class Posterior(Plottable, Tabular, Savable):
         """Each parameter's mean, standard deviation, median and central interval."""
         return PosteriorTable(_native.posterior_table(self._answer, level))
 
+    @overload
+    def predict(
+        self,
+        new: Frame,
+        *,
+        offset: PerRow = None,
+        scale: Literal["response", "link"] = "response",
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Frame: ...
+    @overload
     def predict(
         self,
         new: NewRows,
@@ -152,8 +163,18 @@ class Posterior(Plottable, Tabular, Savable):
         offset: PerRow = None,
         scale: Literal["response", "link"] = "response",
         unseen: Literal["error", "nan", "baseline"] = "error",
-    ) -> Floats:
+    ) -> Floats: ...
+    def predict(
+        self,
+        new: Any,
+        *,
+        offset: PerRow = None,
+        scale: Literal["response", "link"] = "response",
+        unseen: Literal["error", "nan", "baseline"] = "error",
+    ) -> Any:
         """The posterior mean of each new row's mean response, or linear predictor. The arguments are `Fit.predict`'s."""
+        if (cluster := adapter(new)) is not None:
+            return predicted(new, cluster, partial(self.predict, offset=offset, scale=scale, unseen=unseen), offset)
         return _native.posterior_predict(self._answer, new_rows(self, new), per_row(offset, "offset"), scale, unseen)
 
     def predictive(

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from riata._arrays import Matrix, as_array, flat, floats, is_instance
-from riata._native import Column, DataError, ModelOptions, ReadOptions, Table
+from riata._native import Column, DataError, Files, ReadOptions, Table
 
 
 class ArrowStream(Protocol):
@@ -56,6 +56,19 @@ def read_table(
     return Table.read(path, ReadOptions(format, sheet, delimiter, decimal, encoding, missing))
 
 
+def scan_table(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+) -> Files:
+    """Opens a file, a folder or a pattern with the settings of `read_table`, for a `Model` that may stream the rows."""
+    return Files(path, ReadOptions(format, None, delimiter, decimal, encoding, missing))
+
+
 def read_csv(
     path: str | os.PathLike[str],
     *,
@@ -80,12 +93,12 @@ def header(matrix: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def table(data: Any, model: tuple[str, ModelOptions] | None = None) -> Table:
-    """Any kind of table as the engine's. A `model`, with its formula, spares parsing a file's other columns."""
+def table(data: Any) -> Table:
+    """Any kind of table as the engine's."""
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return Table.read(data, ReadOptions(), model)
+        return Table.read(data, ReadOptions())
     # pandas can export Arrow too, but only with pyarrow, and not from columns of mixed types.
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return Table.from_columns([(str(name), column(values, f"column `{name}`")) for name, values in data.items()])

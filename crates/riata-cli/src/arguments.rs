@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use riata::stream::Files;
 use riata::table::{DecimalMark, Format, ReadOptions, TableFile};
 use riata::{
     ByColumn, CodingRule, Likelihood, Model, ModelOptions, PerColumn, PerRow, Result, Roles, Standardize, Word,
@@ -46,13 +47,22 @@ impl TableArguments {
         &self.file
     }
 
-    pub fn open(self) -> Result<TableFile> {
-        self.open_keeping(false)
+    fn split(self, empty_rows: bool) -> (PathBuf, ReadOptions) {
+        let Self { file, format, sheet, delimiter, decimal, encoding, missing } = self;
+        (file, ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows })
+}
+
+    /// The file or, for a folder or a pattern, all that it stands for.
+    fn open_all(self) -> Result<Files> {
+        if self.file == Path::new("-") {
+            return self.open(false).map(Files::from);
+        }
+        let (path, options) = self.split(false);
+        Files::open(path, &options)
     }
 
-    pub fn open_keeping(self, empty_rows: bool) -> Result<TableFile> {
-        let Self { file, format, sheet, delimiter, decimal, encoding, missing } = self;
-        let options = ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows };
+    pub fn open(self, empty_rows: bool) -> Result<TableFile> {
+let (file, options) = self.split(empty_rows);
         match file.to_str() {
             Some("-") => TableFile::from_reader(std::io::stdin(), &options),
             _ => TableFile::open(&file, &options),
@@ -68,6 +78,11 @@ pub struct ModelArguments {
     /// An R formula, such as 'price ~ . - id'
     #[arg(help_heading = None::<&str>)]
     formula: String,
+    /// Read the rows in batches, in memory that does not grow with them [default: if they would not fit, or FILE is a
+    /// folder or a pattern]
+    #[arg(long, help_heading = "Reading the file", value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    stream: Option<bool>,
     /// gaussian, binomial, poisson, gamma or negative_binomial
     #[arg(long, help_heading = "Model", value_name = "NAME", default_value = "gaussian")]
     family: String,
@@ -105,12 +120,26 @@ impl ModelArguments {
     }
 
     pub fn build(self) -> Result<Model> {
-        let Self { table, formula, family, link, event, theta, weights, frequency, offset, standardize, coding } = self;
+        let Self {
+            table,
+            formula,
+            stream,
+            family,
+            link,
+            event,
+            theta,
+            weights,
+            frequency,
+            offset,
+            standardize,
+            coding,
+        } = self;
         let [weights, frequency, offset] = [weights, frequency, offset].map(|name| name.map(PerRow::Column));
         let (likelihood, roles) = (Likelihood { family, link, event, theta }, Roles { weights, frequency, offset });
-        let table = table.open()?.read_for(&formula, &roles)?;
-        Model::new(&formula, &table, &ModelOptions { likelihood, roles, standardize, coding })
-            .map(crate::progress::watched)
+        let (options, observer) =
+            (ModelOptions { likelihood, roles, standardize, coding }, crate::progress::observer());
+        let model = table.open_all()?.model(&formula, &options, stream, observer.as_deref())?;
+        Ok(observer.into_iter().fold(model, Model::observed))
     }
 }
 

@@ -1,8 +1,9 @@
 //! The running command's progress bar.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
-use riata::{Model, ProgressBar};
+use riata::{Observer, ProgressBar};
 
 thread_local! {
     static BAR: RefCell<Option<ProgressBar>> = const { RefCell::new(None) };
@@ -16,7 +17,7 @@ pub fn during<T>(label: Option<&str>, job: impl FnOnce() -> T) -> T {
     outcome
 }
 
-/// `model`, with its computations moving the bar.
-pub fn watched(model: Model) -> Model {
-    BAR.with_borrow(|bar| bar.iter().fold(model, |model, bar| model.observed(bar.observer(None))))
+/// What moves the bar, if there is one.
+pub fn observer() -> Option<Arc<dyn Observer>> {
+    BAR.with_borrow(|bar| bar.as_ref().map(|bar| bar.observer(None)))
 }

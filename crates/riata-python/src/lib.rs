@@ -7,6 +7,7 @@ mod model;
 mod pickles;
 mod priors;
 mod random;
+mod stream;
 mod tables;
 mod verbs;
 
@@ -40,6 +41,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrays::Design>()?;
     module.add_class::<model::Model>()?;
     module.add_class::<model::ModelOptions>()?;
+    module.add_class::<stream::Files>()?;
+    module.add_function(wrap_pyfunction!(stream::apply_task, module)?)?;
+    module.add_function(wrap_pyfunction!(stream::counted, module)?)?;
+    module.add_function(wrap_pyfunction!(stream::merge_results, module)?)?;
     module.add_class::<tables::Column>()?;
     module.add_class::<tables::ReadOptions>()?;
     module.add_class::<tables::Table>()?;

@@ -6,7 +6,8 @@ use pyo3::prelude::*;
 use riata::{ByColumn, Likelihood, Roles};
 
 use crate::arrays::{Array, Design, Numbers};
-use crate::calls::{Signals, detached, word};
+use crate::calls::{Signals, detached, interruptible, word};
+use crate::stream::{Cluster, Files};
 use crate::tables::{Column, Table};
 
 /// An array with a value for each row, or a column's name.
@@ -83,6 +84,37 @@ impl Model {
     }
 
     #[staticmethod]
+    fn from_files(
+        py: Python<'_>,
+        formula: String,
+        files: &Files,
+        options: &ModelOptions,
+        stream: Option<bool>,
+    ) -> PyResult<Self> {
+        let Some(file) = detached(py, || Ok(files.0.whole(&formula, &options.0, stream)?.cloned()))? else {
+            return detached(py, || riata::Model::streamed(&formula, files.0.clone(), &options.0, Some(&Signals)))
+                .map(Self::from);
+        };
+        let options = options.0.clone();
+        let build = move |stop| {
+            riata::Model::new(&formula, &file.stopped_by(stop).read_for(&formula, &options.roles)?, &options)
+        };
+        interruptible(py, build).map(Self::from)
+    }
+
+    #[staticmethod]
+    fn from_cluster(
+        py: Python<'_>,
+        formula: &str,
+        head: &Table,
+        run: Py<PyAny>,
+        options: &ModelOptions,
+    ) -> PyResult<Self> {
+        let cluster = Cluster { head: head.0.clone(), run };
+        detached(py, || riata::Model::streamed(formula, cluster, &options.0, Some(&Signals))).map(Self::from)
+    }
+
+    #[staticmethod]
     fn from_arrays(
         py: Python<'_>,
         design: &Design,
@@ -101,6 +133,11 @@ impl Model {
     #[getter]
     fn rows(&self) -> usize {
         self.0.rows()
+    }
+
+    #[getter]
+    fn is_streamed(&self) -> bool {
+        self.0.is_streamed()
     }
 
     #[getter]

@@ -11,7 +11,6 @@ use riata::table::{self, TableFile, Wanted};
 
 use crate::arrays::Array;
 use crate::calls::{DataError, detached, exception, interruptible};
-use crate::model::ModelOptions;
 
 /// Each row's position among some levels; a negative one is a missing value.
 type Codes<'py> = PyReadonlyArray1<'py, i64>;
@@ -97,22 +96,11 @@ impl Table {
         detached(py, || on_threads(|| table::Table::from_arrow_stream(reader))).map(Self)
     }
 
-    /// With a model, the columns that it does not use are left until they are asked for.
     #[staticmethod]
-    #[pyo3(signature = (path, options, model=None))]
-    fn read(
-        py: Python<'_>,
-        path: PathBuf,
-        options: &ReadOptions,
-        model: Option<(String, Bound<'_, ModelOptions>)>,
-    ) -> PyResult<Self> {
-        let (options, model) =
-            (options.0.clone(), model.map(|(formula, model)| (formula, model.get().0.roles.clone())));
-        let read = move |stop| {
-            let file = TableFile::open(path, &options)?.stopped_by(stop);
-            model.map_or_else(|| file.read(&Wanted::default()), |(formula, roles)| file.read_for(&formula, &roles))
-        };
-        interruptible(py, read).map(Self)
+    fn read(py: Python<'_>, path: PathBuf, options: &ReadOptions) -> PyResult<Self> {
+        let options = options.0.clone();
+        interruptible(py, move |stop| TableFile::open(path, &options)?.stopped_by(stop).read(&Wanted::default()))
+            .map(Self)
     }
 
     fn column(&self, name: &str) -> PyResult<Column> {

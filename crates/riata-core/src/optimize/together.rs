@@ -124,9 +124,12 @@ impl Together<'_> {
                 }
             }
             let arrived = tracks.iter_mut().filter(|track| matches!(track.state, State::Arrived { .. }));
-            let stepped =
-                || threads::map(usize::MAX, arrived, |track| self.step(track, &lenders)).into_iter().collect::<Result<()>>();
-threads::sized(open.len().saturating_mul(columns.pow(3)), stepped)?;
+            let stepped = || {
+                threads::map(usize::MAX, arrived, |track| self.step(track, &lenders))
+                    .into_iter()
+                    .collect::<Result<()>>()
+            };
+            threads::sized(open.len().saturating_mul(columns.pow(3)), stepped)?;
         }
         let overflow =
             || crate::Error::Data("the deviance overflows; check that the offset is on the link's scale".into());

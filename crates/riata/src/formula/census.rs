@@ -62,7 +62,8 @@ impl Census {
         self.levels = levels.into_iter().take(MOST_STREAMED_COLUMNS + 1).collect();
         self.numbers += later.numbers;
         self.is_mixed |= later.is_mixed || (self.numbers > 0 && self.origin.is_some());
-        (self.first, self.first_word) = (self.first.take().or(later.first), self.first_word.take().or(later.first_word));
+        (self.first, self.first_word) =
+            (self.first.take().or(later.first), self.first_word.take().or(later.first_word));
     }
 
     pub fn has_labels(&self) -> bool {
@@ -82,7 +83,9 @@ impl Census {
     fn occurring(&self) -> (Labels, Vec<usize>) {
         let mut levels: Vec<_> = self.levels.iter().filter(|(_, count)| *count > 0).cloned().collect();
         match self.origin {
-            None => levels.sort_by(|a, b| plain_number(&a.0).partial_cmp(&plain_number(&b.0)).expect("they are finite")),
+            None => {
+                levels.sort_by(|a, b| plain_number(&a.0).partial_cmp(&plain_number(&b.0)).expect("they are finite"))
+            }
             Some(Origin::Declared) => {}
             Some(_) => levels.sort(),
         }

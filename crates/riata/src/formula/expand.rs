@@ -50,9 +50,8 @@ impl Expansion {
                 return Err(Error::Model(format!("{name} is on both sides of `~`; remove it from the right")));
             }
         }
-Ok(())
-}
-
+        Ok(())
+    }
 
     /// Each term as a formula would have it.
     pub fn spellings(&self) -> Vec<String> {

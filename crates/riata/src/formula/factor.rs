@@ -61,7 +61,12 @@ pub(super) fn refuse_spoiled_numbers(
 }
 
 /// Refuses to let `.` make a factor of dates or identifiers. `observations` counts repeats.
-pub(super) fn refuse_row_labels(column: &str, labels: &Labels, (rows, observations): (usize, f64), example: impl FnOnce() -> String) -> Result<()> {
+pub(super) fn refuse_row_labels(
+    column: &str,
+    labels: &Labels,
+    (rows, observations): (usize, f64),
+    example: impl FnOnce() -> String,
+) -> Result<()> {
     let levels = labels.levels.len();
     let is_unique = levels > 2 && levels as f64 >= observations;
     let contents = if labels.origin != Origin::Declared && labels.levels.iter().all(|level| resembles_date(level)) {

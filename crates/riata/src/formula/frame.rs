@@ -6,14 +6,13 @@ use rayon::prelude::*;
 use riata_core::{Buffer, Design, Error, Result};
 use serde::{Deserialize, Serialize};
 
-
 use super::expand::expand;
 use super::predictors::{Block, Predictors};
 use super::response::Response;
 use super::roles::{check_length, total_offset};
 use super::rows::Rows;
 use super::variable::{Training, Values, Variable};
-use super::{BinaryResponse, Coding, Encoding, Formula, PerRow, Roles};
+use super::{BinaryResponse, Coding, Encoding, Formula, Roles};
 use crate::table::{Column, MISSING, Table};
 use crate::wording::quote;
 
@@ -65,7 +64,7 @@ impl Frame {
         let used =
             reserved.iter().copied().chain(expansion.variables.iter().flat_map(|(mention, _)| mention.columns()));
         let (rows, dropped_rows) = choose_rows(table, used.collect(), roles)?;
-dropped_rows.check_some_remain(table.rows())?;
+        dropped_rows.check_some_remain(table.rows())?;
         let weights = roles.weights.as_ref().map(|weights| weights.non_negative("weights", &rows)).transpose()?;
         let frequency = roles.frequency.as_ref().map(|counts| counts.non_negative("frequency", &rows)).transpose()?;
         let response = formula.response.as_ref().map(|response| Response::read(response, &rows)).transpose()?;
@@ -100,7 +99,17 @@ dropped_rows.check_some_remain(table.rows())?;
         };
         let blocks = predictors.blocks(&Vec::from_iter(predictors.variables.iter().map(values)), count)?;
         let (offset, dropped_rows) = (encoding.has_offset().then(|| vec![0.0; count].into()), DroppedRows::default());
-        Ok(Self { encoding, rows: outcomes, dropped_rows, blocks, spellings, response, weights: None, frequency: None, offset })
+        Ok(Self {
+            encoding,
+            rows: outcomes,
+            dropped_rows,
+            blocks,
+            spellings,
+            response,
+            weights: None,
+            frequency: None,
+            offset,
+        })
     }
 
     pub(crate) fn with_dropped_rows(self, dropped_rows: DroppedRows) -> Self {
@@ -233,7 +242,11 @@ dropped_rows.check_some_remain(table.rows())?;
 }
 
 /// The rows with weight and with a value in every `used` column.
-pub(super) fn choose_rows(table: &Table, used: IndexSet<&str, RandomState>, roles: &Roles) -> Result<(Rows, DroppedRows)> {
+pub(super) fn choose_rows(
+    table: &Table,
+    used: IndexSet<&str, RandomState>,
+    roles: &Roles,
+) -> Result<(Rows, DroppedRows)> {
     let mut weightless = vec![false; table.rows()];
     for (role, values) in [("weights", &roles.weights), ("frequency", &roles.frequency)] {
         if let Some(values) = values {

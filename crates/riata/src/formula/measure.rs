@@ -36,7 +36,8 @@ impl Measure {
         let repeats = |row: usize| frequency.map_or(1.0, |frequency| frequency[row]);
         let weight: f64 = (0..x.len()).map(repeats).sum();
         let centre = x.iter().enumerate().map(|(row, value)| repeats(row) * value).sum::<f64>() / weight;
-        let (distinct, matrix) = (few(x.iter().copied(), degree + 1), Vec::from_iter(x.iter().map(|x| (x - centre, 0.0))));
+        let (distinct, matrix) =
+            (few(x.iter().copied(), degree + 1), Vec::from_iter(x.iter().map(|x| (x - centre, 0.0))));
         let start = (0..x.len()).map(|row| (repeats(row) / weight).sqrt()).collect();
         Self { degree, steps: lanczos(&matrix, start, distinct.len()), distinct, weight, centre }
     }
@@ -59,7 +60,11 @@ impl Measure {
         if self.distinct.len() <= self.degree {
             return Err(self.distinct.len());
         }
-        Ok(Polynomials { centre: self.centre, constant: self.weight.sqrt().recip(), steps: self.steps[..self.degree].to_vec() })
+        Ok(Polynomials {
+            centre: self.centre,
+            constant: self.weight.sqrt().recip(),
+            steps: self.steps[..self.degree].to_vec(),
+        })
     }
 }
 

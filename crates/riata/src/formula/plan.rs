@@ -48,7 +48,9 @@ impl Plan {
     /// Only the names of `header` matter.
     pub fn new(formula: &Formula, header: &Table, roles: &Roles, has_event: bool) -> Result<Self> {
         let name_of = |(role, given): (&str, &Option<PerRow>)| match given {
-            Some(PerRow::Values(_)) => Err(Error::Model(format!("streamed rows need `{role}` as a column; give its name"))),
+            Some(PerRow::Values(_)) => {
+                Err(Error::Model(format!("streamed rows need `{role}` as a column; give its name")))
+            }
             other => Ok(other.as_ref().and_then(PerRow::column).map(String::from)),
         };
         let [weights, frequency, offset] =
@@ -118,7 +120,6 @@ impl Plan {
             // A response of numbers with a stray word is refused where the word is.
             if census.is_mixed() && (at < self.expansion.variables.len() || census.level_count() <= 2) {
                 texts.push(column.to_owned());
-                
             }
         }
         Ok(texts)
@@ -131,7 +132,8 @@ impl Plan {
             let (name, column, reference, census) = match (mention, survey.findings.get(at)) {
                 (Mention::Poly { argument, degree }, Some(Finding::Measure(measure))) => {
                     let name = mention.spelling();
-                    let basis = measure.basis().map_err(|distinct| too_few_values(&name, argument, *degree, distinct))?;
+                    let basis =
+                        measure.basis().map_err(|distinct| too_few_values(&name, argument, *degree, distinct))?;
                     return Ok(Variable::Poly { name, argument: argument.clone(), basis });
                 }
                 (Mention::Factor { column, reference }, Some(Finding::Levels(census))) => {
@@ -162,7 +164,8 @@ impl Plan {
         let levels = labels.as_ref().map(|labels| labels.levels.to_vec());
         let outcomes = labels.map_or_else(|| Column::numbers(vec![0.0, 1.0]), |labels| Column(Values::Labels(labels)));
         let outcomes = Rows::without(&Table::new([(name, outcomes)])?, &[]);
-        let response = self.response.as_ref().map(|_| Response::read(&Expression::column(name), &outcomes)).transpose()?;
+        let response =
+            self.response.as_ref().map(|_| Response::read(&Expression::column(name), &outcomes)).transpose()?;
         let encoding = Encoding::new(formula, predictors, &self.roles());
         Ok((Frame::standing_in(encoding, self.expansion.spellings(), outcomes, response)?, levels))
     }

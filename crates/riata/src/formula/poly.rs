@@ -53,10 +53,9 @@ impl Recurrence {
         Self { centred, previous: constant.clone(), current: constant, length: 0.0 }
     }
 
-    
-
     fn advance(&mut self, shift: f64, length: f64) {
-        let at = |row: usize| ((self.centred[row] - shift) * self.current[row] - self.length * self.previous[row]) / length;
+        let at =
+            |row: usize| ((self.centred[row] - shift) * self.current[row] - self.length * self.previous[row]) / length;
         let next: Vec<f64> = (0..self.centred.len()).map(at).collect();
         self.previous = std::mem::replace(&mut self.current, next);
         self.length = length;

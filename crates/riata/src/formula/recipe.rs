@@ -39,7 +39,8 @@ impl Recipe {
         let predictors = &self.encoding.predictors;
         let values = predictors.variables.iter().map(|variable| variable.evaluate(&rows, Unseen::Error));
         let blocks = predictors.blocks(&values.collect::<Result<Vec<_>>>()?, rows.len())?;
-        let per_row = |role: &str, given: &Option<PerRow>| given.as_ref().map(|all| all.non_negative(role, &rows)).transpose();
+        let per_row =
+            |role: &str, given: &Option<PerRow>| given.as_ref().map(|all| all.non_negative(role, &rows)).transpose();
         let batch = Batch {
             design: predictors.design(&blocks, rows.len(), Coding::Full)?,
             response: self.response(&rows, roles.weights.is_some())?,
@@ -49,7 +50,8 @@ impl Recipe {
             positions: (0..rows.len()).map(|row| position + rows.table_row(row) as u64).collect(),
             labels: labels.map(|name| hashed(&rows, name)).transpose()?.unwrap_or_default(),
         };
-        let summed = sum(batch).map_err(|error| relocated(error, |row| (row < rows.len()).then(|| rows.locate(row))))?;
+        let summed =
+            sum(batch).map_err(|error| relocated(error, |row| (row < rows.len()).then(|| rows.locate(row))))?;
         Ok((Some(summed), dropped))
     }
 

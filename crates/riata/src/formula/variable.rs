@@ -108,7 +108,9 @@ impl Mention {
 
 pub(super) fn too_few_values(name: &str, argument: &Expression, degree: usize, distinct: usize) -> Error {
     let (name, argument) = (quote(name), quote(&argument.name));
-    Error::Data(format!("{name} needs more than {degree} different values, but {argument} has {distinct}; lower the degree"))
+    Error::Data(format!(
+        "{name} needs more than {degree} different values, but {argument} has {distinct}; lower the degree"
+    ))
 }
 
 impl Variable {
@@ -159,7 +161,9 @@ impl Variable {
     /// The values in every row of a new table; those outside `rows` are zero or have no level.
     pub fn apply(&self, rows: &Rows, unseen: Unseen) -> Result<Values> {
         Ok(match self.evaluate(rows, unseen)? {
-            Values::Numbers(columns) => Values::Numbers(columns.into_iter().map(|each| rows.scatter(each, 0.0)).collect()),
+            Values::Numbers(columns) => {
+                Values::Numbers(columns.into_iter().map(|each| rows.scatter(each, 0.0)).collect())
+            }
             Values::Codes(codes) => Values::Codes(rows.scatter(codes, MISSING)),
         })
     }

@@ -40,7 +40,9 @@ impl Model {
         use riata_core::Folds as Aligned;
         Ok(match (folds, groups) {
             (Folds::Labels(Labelling::Column(name)), None) if self.is_streamed() => Aligned::Column(name.clone(), None),
-            (Folds::Count(count), Some(Labelling::Column(name))) if self.is_streamed() => Aligned::Column(name.clone(), Some(*count)),
+            (Folds::Count(count), Some(Labelling::Column(name))) if self.is_streamed() => {
+                Aligned::Column(name.clone(), Some(*count))
+            }
             (Folds::Labels(_) | Folds::Splits(_), None) | (Folds::Count(_), Some(_)) if self.is_streamed() => {
                 return Err(Error::Model("streamed rows need `folds` or `groups` as a column; give its name".into()));
             }

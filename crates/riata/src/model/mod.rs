@@ -106,7 +106,15 @@ impl Model {
     ) -> Self {
         let origin = Origin::of_table(&formula.to_string(), &frame, options.coding.unpenalised(), event.as_deref());
         let has_two = options.coding == CodingRule::Auto && frame.encoding().has_factors();
-        Self { frame: Some(frame.into()), response, unpenalised: Coded { core, origin }, penalised: has_two.then(Arc::default), coding: options.coding, roles: options.roles.clone(), observer: None, }
+        Self {
+            frame: Some(frame.into()),
+            response,
+            unpenalised: Coded { core, origin },
+            penalised: has_two.then(Arc::default),
+            coding: options.coding,
+            roles: options.roles.clone(),
+            observer: None,
+        }
     }
 
     /// A model of `response` on the columns of `design`. Every value must be finite.

@@ -26,9 +26,11 @@ impl Model {
         let response = formula.response_name().map_or(Response::Absent(0), |_| Response::Of(&frame));
         let Outcome { family, values, event } = options.likelihood.resolve(response)?;
 
-        let (outcomes, is_binomial) = (labels.map(|labels| (labels, values.to_vec())), matches!(family, Family::Binomial(_)));
+        let (outcomes, is_binomial) =
+            (labels.map(|labels| (labels, values.to_vec())), matches!(family, Family::Binomial(_)));
         let rows = Arc::new(table.encoded(Recipe { plan, encoding: frame.encoding().clone(), outcomes, is_binomial }));
-        let settings = ModelSettings { offset: frame.offset().cloned(), ..options.settings(family, formula.has_intercept()) };
+        let settings =
+            ModelSettings { offset: frame.offset().cloned(), ..options.settings(family, formula.has_intercept()) };
         let whole = riata_core::Model::streamed(rows.clone(), frame.design(Coding::Full)?, settings, observer)?;
         let core = whole.narrowed(&frame.design(options.coding.unpenalised())?)?;
         Ok(Self::of_frame(&formula, frame.with_dropped_rows(rows.dropped_rows()), (core, values, event), options))

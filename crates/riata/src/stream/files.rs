@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use riata_core::{Error, Observer, Result, on_threads};
 
 use super::{Engine, Partial, Progress, Task};
-use crate::table::{Format, ReadOptions, Table, TableFile, Wanted};
 use crate::formula::Formula;
+use crate::table::{Format, ReadOptions, Table, TableFile, Wanted};
 use crate::{Model, ModelOptions};
 
 /// A table in memory and a model of it take about this many bytes for each cell in use.
@@ -50,7 +50,8 @@ impl Files {
 
     /// The file to read whole, if [`Self::model`] would not stream.
     pub fn whole(&self, formula: &str, options: &ModelOptions, stream: Option<bool>) -> Result<Option<&TableFile>> {
-        let is_streamable = |file: &TableFile| file.is_repeatable() && !matches!(file.format(), Format::Svmlight | Format::Xlsx);
+        let is_streamable =
+            |file: &TableFile| file.is_repeatable() && !matches!(file.format(), Format::Svmlight | Format::Xlsx);
         match (&self.files[..], stream) {
             ([(_, file)], Some(false)) => Ok(Some(file)),
             ([(_, file)], None) => Ok((!is_streamable(file) || fits(file, formula, options)?).then_some(file)),
@@ -81,8 +82,10 @@ fn paths(given: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![given.into()]);
     };
     let failed = |cause: &dyn std::fmt::Display| Error::Data(format!("{text}: {cause}"));
-    let matches = glob::glob_with(&pattern, glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() });
-    let mut paths = matches.map_err(|cause| failed(&cause))?.collect::<Result<Vec<_>, _>>().map_err(|cause| failed(&cause))?;
+    let matches =
+        glob::glob_with(&pattern, glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() });
+    let mut paths =
+        matches.map_err(|cause| failed(&cause))?.collect::<Result<Vec<_>, _>>().map_err(|cause| failed(&cause))?;
     let is_hidden = |path: &Path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"_"));
     paths.retain(|path| path.is_file() && !path.strip_prefix(given).is_ok_and(is_hidden));
     if paths.is_empty() { Err(failed(&"no file matches; check the path")) } else { Ok(paths) }
@@ -112,7 +115,8 @@ impl Engine for Files {
         let columns = if task.only_counts() { Vec::new() } else { task.columns.clone() };
         let wanted = Wanted { columns: Some(columns), as_text: task.as_text.clone() };
         let parts = self.files.iter().flat_map(|(name, file)| {
-            let (parts, failure) = file.parts(&wanted).map_or_else(|error| (None, Some(Err(error))), |parts| (Some(parts), None));
+            let (parts, failure) =
+                file.parts(&wanted).map_or_else(|error| (None, Some(Err(error))), |parts| (Some(parts), None));
             parts.into_iter().flatten().chain(failure).map(move |part| (name, part))
         });
         let merged = Mutex::new(InOrder::default());

@@ -51,7 +51,12 @@ pub(crate) struct Surveyed {
 
 impl Surveyed {
     /// The survey takes one pass, and another if a file's parts disagree about which columns are labels.
-    pub fn new(engine: Arc<dyn Engine>, plan: Plan, head: &Table, observer: Option<&dyn Observer>) -> Result<(Self, Survey)> {
+    pub fn new(
+        engine: Arc<dyn Engine>,
+        plan: Plan,
+        head: &Table,
+        observer: Option<&dyn Observer>,
+    ) -> Result<(Self, Survey)> {
         let only_counts = plan.is_settled_by(head);
         riata_core::with_progress(observer, move |progress| {
             let job = if only_counts { Job::Count } else { Job::Survey(plan.clone()) };

@@ -58,14 +58,18 @@ impl Task {
         let mut partial = Partial::default();
         let mut done = 0;
         for table in tables {
-            partial.merge(table.and_then(|table| {
-                let sums = self.over(&table, partition, done, source).map_err(|error| match error {
-                    Error::Data(message) => Error::Data(format!("{source}: {message}")),
-                    other => other,
-                });
-                done += table.rows() as u64;
-                sums
-            }).map_or_else(Partial::failed, |sums| Partial { sums, failure: None }));
+            partial.merge(
+                table
+                    .and_then(|table| {
+                        let sums = self.over(&table, partition, done, source).map_err(|error| match error {
+                            Error::Data(message) => Error::Data(format!("{source}: {message}")),
+                            other => other,
+                        });
+                        done += table.rows() as u64;
+                        sums
+                    })
+                    .map_or_else(Partial::failed, |sums| Partial { sums, failure: None }),
+            );
             if partial.has_failed() {
                 break;
             }
@@ -148,7 +152,9 @@ impl Partial {
 }
 
 fn unreadable(error: postcard::Error) -> Error {
-    Error::Model(format!("the driver and a worker cannot understand each other ({error}); install the same riata on both"))
+    Error::Model(format!(
+        "the driver and a worker cannot understand each other ({error}); install the same riata on both"
+    ))
 }
 
 fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -158,7 +164,9 @@ fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
 fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let (version, rest): (&str, _) = postcard::take_from_bytes(bytes).map_err(unreadable)?;
     if version != VERSION {
-        return Err(Error::Model(format!("the cluster has riata {version} and {VERSION}; install the same one everywhere")));
+        return Err(Error::Model(format!(
+            "the cluster has riata {version} and {VERSION}; install the same one everywhere"
+        )));
     }
     postcard::from_bytes(rest).map_err(unreadable)
 }

@@ -59,7 +59,7 @@ pub struct Pass {
 pub struct Totals {
     pub(super) rows: u64,
     /// Of the responses, and of them with their positions.
-pub(super) digests: [u64; 2],
+    pub(super) digests: [u64; 2],
     pub(super) overview: Option<Overview>,
     /// Of the columns and then the target, in the test rows of each fold.
     pub(super) folds: BTreeMap<u64, Moments>,
