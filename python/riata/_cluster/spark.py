@@ -20,6 +20,9 @@ RESULTS = "partition long, result binary"
 class SparkFrame:
     def __init__(self, frame: Any, is_read_often: bool) -> None:
         self._frame = frame
+        # Spark would read a dot or a backtick in a name as syntax.
+        self._aliases = {name: f"c{position}" for position, name in enumerate(frame.columns)}
+        self._numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
         # Spark is slow to turn its rows into Arrow, so a model that takes many passes keeps what it got the first time.
         self._packed: dict[tuple[str, ...], Any] | None = {} if is_read_often else None
         self._last_partition: int | None = None
@@ -29,18 +32,18 @@ class SparkFrame:
         return table({each.name: [0.0] if isinstance(each.dataType, types.NumericType) else ["?"] for each in fields})
 
     def run(self, task: bytes, columns: list[str], only_counts: bool) -> bytes:
-        rows = self._frame.select([functions.col("`" + name.replace("`", "``") + "`") for name in columns])
+        rows = self._numbered.selectExpr([self._aliases[name] for name in columns])
         if only_counts:
             counts = [tuple(row) for row in rows.groupBy(functions.spark_partition_id()).count().collect()]
             self._last_partition = max((partition for partition, _ in counts), default=0)
             return _native.counted(counts)
         if self._packed is None:
-            results = rows.mapInArrow(partial(_apply, task), RESULTS)
+            results = rows.mapInArrow(partial(_apply, task, columns), RESULTS)
         else:
             if tuple(columns) not in self._packed:
                 self._packed[tuple(columns)] = rows.mapInArrow(_pack, "batch binary").persist()
                 weakref.finalize(self, _release, self._packed[tuple(columns)])
-            results = self._packed[tuple(columns)].mapInArrow(partial(_apply_packed, task), RESULTS)
+            results = self._packed[tuple(columns)].mapInArrow(partial(_apply_packed, task, columns), RESULTS)
         return self._reduce(results)
 
     def _reduce(self, results: Any) -> bytes:
@@ -55,18 +58,20 @@ class SparkFrame:
         return _native.merge_results(found["result"].to_pylist())
 
     def with_prediction(self, predict: Predict) -> Any:
-        schema = types.StructType([*self._frame.schema.fields, types.StructField(PREDICTION, types.DoubleType())])
-        return self._frame.mapInArrow(partial(_predict, predict), schema)
+        names, added = self._frame.columns, types.StructField(PREDICTION, types.DoubleType())
+        schema = types.StructType([*self._numbered.schema.fields, added])
+        return self._numbered.mapInArrow(partial(_predict, predict, names), schema).toDF(*names, PREDICTION)
 
 
 def _result(partition: int, result: bytes) -> Any:
     return pa.record_batch({"partition": pa.array([partition], pa.int64()), "result": pa.array([result], pa.binary())})
 
 
-def _apply(task: bytes, batches: Iterator[Any]) -> Iterator[Any]:
+def _apply(task: bytes, names: list[str], batches: Iterator[Any]) -> Iterator[Any]:
     context = TaskContext.get()
     partition = context.partitionId() if context else 0
-    yield _result(partition, _native.apply_task(task, partition, map(table, batches)))
+    tables = (table(batch.rename_columns(names)) for batch in batches)
+    yield _result(partition, _native.apply_task(task, partition, tables))
 
 
 def _pack(batches: Iterator[Any]) -> Iterator[Any]:
@@ -77,8 +82,8 @@ def _pack(batches: Iterator[Any]) -> Iterator[Any]:
         yield pa.record_batch({"batch": pa.array([sink.getvalue().to_pybytes()], pa.binary())})
 
 
-def _apply_packed(task: bytes, packed: Iterator[Any]) -> Iterator[Any]:
-    return _apply(task, (pa.ipc.open_stream(cell.as_buffer()) for batch in packed for cell in batch["batch"]))
+def _apply_packed(task: bytes, names: list[str], packed: Iterator[Any]) -> Iterator[Any]:
+    return _apply(task, names, (pa.ipc.open_stream(cell.as_buffer()).read_next_batch() for batch in packed for cell in batch["batch"]))
 
 
 def _merge(results: Any) -> Any:
@@ -86,9 +91,9 @@ def _merge(results: Any) -> Any:
     return pa.table(_result(results["partition"][0].as_py() // FAN_IN, merged))
 
 
-def _predict(predict: Predict, batches: Iterator[Any]) -> Iterator[Any]:
+def _predict(predict: Predict, names: list[str], batches: Iterator[Any]) -> Iterator[Any]:
     for batch in batches:
-        yield batch.append_column(PREDICTION, pa.array(predict(batch), from_pandas=True))
+        yield batch.append_column(PREDICTION, pa.array(predict(batch.rename_columns(names)), from_pandas=True))
 
 
 def _release(packed: Any) -> None:
