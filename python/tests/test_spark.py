@@ -12,7 +12,7 @@ from streaming import RESPONSES, TERMS, assert_same_answers, assert_same_fit, sa
 import riata
 from riata import Model
 
-if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+if not shutil.which("java"):
     pytest.skip("the Spark tests need Java", allow_module_level=True)
 sql = pytest.importorskip("pyspark.sql", reason="the Spark tests need PySpark")
 

@@ -50,7 +50,7 @@ impl TableArguments {
     fn split(self, empty_rows: bool) -> (PathBuf, ReadOptions) {
         let Self { file, format, sheet, delimiter, decimal, encoding, missing } = self;
         (file, ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows })
-}
+    }
 
     /// The file or, for a folder or a pattern, all that it stands for.
     fn open_all(self) -> Result<Files> {
@@ -62,7 +62,7 @@ impl TableArguments {
     }
 
     pub fn open(self, empty_rows: bool) -> Result<TableFile> {
-let (file, options) = self.split(empty_rows);
+        let (file, options) = self.split(empty_rows);
         match file.to_str() {
             Some("-") => TableFile::from_reader(std::io::stdin(), &options),
             _ => TableFile::open(&file, &options),

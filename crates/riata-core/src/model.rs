@@ -79,10 +79,6 @@ impl Model {
         Self { data: data.into(), observer: None }
     }
 
-    pub(crate) fn data(&self) -> &Data {
-        &self.data
-    }
-
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.data.streamed.as_ref().map_or(self.data.rows(), Streamed::rows)

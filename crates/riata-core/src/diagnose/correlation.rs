@@ -11,7 +11,7 @@ impl Model {
     pub fn correlations(&self, columns: &[usize]) -> Result<Vec<f64>> {
         let (columns, all) = (columns.to_vec(), self.design().columns());
         ensure!(columns.iter().all(|&column| column < all), Model, "there are only {all} columns, counted from 0");
-        self.answer(columns.len().max(1), move |data, watch| {
+        self.answer_from_sums(columns.len().max(1), move |data, watch| {
             let (count, spread) = (columns.len(), &data.spread);
             let deviation = |column: usize| spread.variances[column].sqrt();
             let factor = |column: usize| if deviation(column) > 0.0 { deviation(column).recip() } else { 0.0 };

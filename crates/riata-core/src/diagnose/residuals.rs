@@ -53,7 +53,8 @@ pub struct Residuals {
 
 impl Model {
     /// The residuals of this model's rows under some linear predictors, one a row, and the `family` behind them.
-    pub fn residuals(&self, family: Family, predictors: &[f64]) -> Residuals {
+    pub fn residuals(&self, family: Family, predictors: &[f64]) -> crate::Result<Residuals> {
+        self.data().require_rows("looking at residuals")?;
         let settings = self.settings();
         let at = |values: Option<&[f64]>, row: usize| values.map_or(1.0, |values| values[row]);
         let rows = self.response().iter().zip(predictors).enumerate();
@@ -61,7 +62,7 @@ impl Model {
             let (weight, repeats) = (at(settings.weights.as_deref(), row), at(settings.frequency.as_deref(), row));
             Observation { response, predictor, weight, repeats }
         });
-        Residuals::new(family, observations)
+        Ok(Residuals::new(family, observations))
     }
 }
 

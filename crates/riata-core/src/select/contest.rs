@@ -208,7 +208,7 @@ fn nested(data: &Data, folds: &Folds, seed: u64) -> Result<(Splits, Folds)> {
         Folds::Count(count) => Folds::Count(count.saturating_sub(1)),
         Folds::Grouped(count, groups) => Folds::Grouped(count.saturating_sub(1), groups.clone()),
         Folds::Labels(_) => folds.clone(),
-        Folds::Splits(_) | Folds::LeaveOneOut => return Err(refusal()),
+        Folds::Splits(_) | Folds::Column(..) | Folds::LeaveOneOut => return Err(refusal()),
     };
     let splits = Splits::new(data, folds, seed)?.ok_or_else(refusal)?;
     let count = splits.tests.len();

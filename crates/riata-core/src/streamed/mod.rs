@@ -109,6 +109,11 @@ impl Model {
         Ok(Self::of(self.data().narrowed(columns)?))
     }
 
+    /// Refuses a `question` that needs every row at hand, if they are streamed.
+    pub fn require_rows(&self, question: &str) -> Result<()> {
+        self.data().require_rows(question)
+    }
+
     /// Whether the rows are streamed, so that [`Model::design`] and [`Model::response`] only stand in for them.
     pub fn is_streamed(&self) -> bool {
         self.data().streamed.is_some()
@@ -129,7 +134,6 @@ impl Data {
         self.streamed.is_some() && !self.family().is_quadratic()
     }
 
-    /// The refusal of a `question` that needs every row at hand, if they are streamed.
     pub fn require_rows(&self, question: &str) -> Result<()> {
         ensure!(
             self.streamed.is_none(),

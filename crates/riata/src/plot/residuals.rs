@@ -83,12 +83,13 @@ fn of_model(result: &dyn Predicts, model: &Model) -> Result<Residuals> {
             "`data` is a model of another response, family or event; give one like the fit's".into(),
         ));
     }
+    core.require_rows("this plot")?;
     let offset = model.roles().offset.clone();
     let predictors = match model.frame() {
         Some(frame) => frame.align("predictions", &result.predictors(frame.table().into(), offset)?)?,
         None => result.predictors(core.design().into(), offset)?,
     };
-    Ok(core.residuals(family, &predictors))
+    core.residuals(family, &predictors)
 }
 
 fn of_table(result: &dyn Predicts, table: &Table) -> Result<Residuals> {

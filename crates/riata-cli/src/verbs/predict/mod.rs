@@ -98,7 +98,7 @@ impl Arguments {
         }
         let options = PredictOptions { offset: offset.map(PerRow::Column), scale, unseen };
         let question = Question { model: riata::load(model)?, options, interval, level, weights }.checked()?;
-        let file = table.open_keeping(true)?;
+        let file = table.open(true)?;
         let kept = if keep_all { file.names().to_vec() } else { keep };
         // The features of an svmlight file are not columns that can be picked.
         let wanted = if file.format() == Format::Svmlight { Wanted::default() } else { question.wanted(&kept)? };

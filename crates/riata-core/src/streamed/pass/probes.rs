@@ -18,6 +18,8 @@ use crate::{Loss, Result, kernels, linalg};
 
 /// With fewer points than this, copying a tile costs more than its matrix products save.
 const FEWEST_TILED: usize = 4;
+/// A column with fewer stored values than one in this many rows is quicker to read in place.
+const TILED_ONE_IN: usize = 32;
 /// Points whose predictors stay in the cache together.
 const POINTS_AT_ONCE: usize = 96;
 
@@ -103,7 +105,9 @@ impl Probes {
         };
         let folds: BTreeMap<u64, FoldWeights> = tests.iter().map(|(&fold, test)| (fold, weights_of(test))).collect();
         let fold_of = |probe: &Probe| probe.fold.and_then(|fold| folds.get(&fold));
-        let is_tiled = |&column: &usize| self.points.len() >= FEWEST_TILED && !data.matrix().is_scattered(column);
+        let is_tiled = |&column: &usize| {
+            self.points.len() >= FEWEST_TILED && data.matrix().stored(column) * TILED_ONE_IN >= data.rows()
+        };
         let (tiled, in_place) = (0..data.columns()).partition(is_tiled);
         let [mut tiled, mut in_place] = [tiled, in_place].map(|columns| self.share(data, columns));
 
