@@ -87,3 +87,13 @@ def test_a_bad_row_is_reported_with_its_partition(spark, frame):
     frame.loc[1203, "claims"] = -2
     with pytest.raises(riata.DataError, match=r"partition 0: the response is -2 in row 1203 "):
         Model("claims ~ b", spark.createDataFrame(frame).coalesce(1), family="poisson")
+
+
+def test_kept_batches_of_many_partitions_are_merged_and_then_freed(spark, frame):
+    rows, kept = spark.createDataFrame(frame).repartition(17), spark.sparkContext._jsc.getPersistentRDDs
+    before = len(kept())
+    model = Model("bought ~ a + b", rows, family="binomial")
+    assert_allclose(model.vif().values["a"], Model("~ a + b", frame).vif().values["a"], rtol=1e-12)
+    assert len(kept()) == before + 1
+    del model
+    assert len(kept()) == before

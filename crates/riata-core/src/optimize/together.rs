@@ -6,13 +6,15 @@
 
 use std::sync::Arc;
 
-use faer::Mat;
+use faer::{ColRef, Mat, MatRef};
 
 use super::Accuracy;
 use super::active_set::ActiveSet;
 use super::newton::{Point, is_acceptable};
 use super::penalty::{Penalty, Strength, Term};
 use super::quadratic::{EXACT, Quadratic};
+use super::sample::{RowState, Sample};
+use crate::model::Data;
 use crate::threads::{self, Watch};
 use crate::{Result, kernels, linalg};
 
@@ -24,6 +26,8 @@ const HESSIAN_VALUES: usize = 1 << 22;
 /// A start whose loss is this many times the null model's is given up.
 const POOR_START: f64 = 1.5;
 const SHORTEST: f64 = 1e-12;
+/// The most that a step is corrected for the bend of the gradient, as a share of it.
+const SMALL_BEND: f64 = 0.1;
 
 /// One problem to solve.
 pub(crate) struct Goal<'a> {
@@ -58,6 +62,8 @@ pub(crate) struct Together<'a> {
     pub null: &'a Point,
     pub has_intercept: bool,
     pub accuracy: Accuracy,
+    /// A random sample of the rows, standardised as all of them are, if there is one.
+    pub sample: Option<&'a Data>,
     pub watch: &'a Watch,
 }
 
@@ -200,6 +206,25 @@ impl Together<'_> {
         true
     }
 
+    /// How far the gradient at `to` will be from its linear forecast, by a second difference on the sample, if that is
+    /// a small correction. Allowing for it is Chebyshev's method, which often saves a pass.
+    fn bend(&self, from: &[f64], to: &[f64], hessian: MatRef<'_, f64>) -> Option<Vec<f64>> {
+        let (rows, step) = (self.sample?, difference(to, from));
+        let (sample, columns) = (Sample::whole(rows), rows.scaling.select(rows.matrix(), 0..rows.columns()));
+        let (mut state, mut bend) = (RowState::new(rows.rows()), vec![0.0; from.len()]);
+        for (share, weight) in [(-1.0, 0.5), (0.0, -1.0), (1.0, 0.5)] {
+            let at: Vec<f64> = from.iter().zip(&step).map(|(b, step)| b + share * step).collect();
+            let found = sample.evaluate(&columns, at[rows.columns()], &at[..rows.columns()], &mut state);
+            kernels::add_scaled(&mut bend, weight, &joined(&found.gradient, found.intercept_gradient));
+        }
+        let linear = linalg::product(hessian, ColRef::from_slice(&step).as_mat());
+        // Each coordinate is measured by its own curvature, so that a rare level is not swamped.
+        let size = |values: &[f64]| -> f64 {
+            values.iter().enumerate().map(|(j, value)| value * value / hessian[(j, j)].max(f64::MIN_POSITIVE)).sum()
+        };
+        (size(&bend) < SMALL_BEND.powi(2) * size(linear.col_as_slice(0))).then_some(bend)
+    }
+
     /// Sets the next trial, unless it would gain too little.
     fn step<T>(&self, track: &mut Track<'_, T>, lenders: &[(Vec<f64>, Arc<Mat<f64>>)]) -> Result<()> {
         let distance = |at: &[f64]| at.iter().zip(&track.trial).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
@@ -218,9 +243,22 @@ impl Together<'_> {
         let gradient = joined(&best.point.gradient, best.point.intercept_gradient);
         let (breach, gap) = (EXACT.max(0.01 * self.accuracy.aim), 0.01 * self.accuracy.gap * self.null.loss);
         let problem = Quadratic { terms: &terms, origin: &origin, gradient: &gradient, breach, gap };
-        ActiveSet::new(hessian).minimise(&problem, &mut track.trial, &mut gradient.clone(), self.watch)?;
-        let slope = kernels::dot(&gradient, &difference(&track.trial, &origin));
-        let gain = (-slope - Term::total_change(&terms, &origin, &track.trial)).max(0.0);
+        let gain_to = |to: &[f64]| {
+            (-kernels::dot(&gradient, &difference(to, &origin)) - Term::total_change(&terms, &origin, to)).max(0.0)
+        };
+        let mut solver = ActiveSet::new(hessian);
+        solver.minimise(&problem, &mut track.trial, &mut gradient.clone(), self.watch)?;
+        if let Some(bend) = is_exact.then(|| self.bend(&origin, &track.trial, solver.hessian.as_ref())).flatten() {
+            let bent: Vec<f64> = gradient.iter().zip(bend).map(|(gradient, bend)| gradient + bend).collect();
+            let problem = Quadratic { gradient: &bent, ..problem };
+            let (mut there, mut corrected) = (solver.gradient(&problem, &track.trial), track.trial.clone());
+            solver.minimise(&problem, &mut corrected, &mut there, self.watch)?;
+            // Among collinear columns a small change in the gradient can be a large one in the step.
+            if (gain_to(&corrected) / gain_to(&track.trial) - 1.0).abs() < SMALL_BEND {
+                track.trial = corrected;
+            }
+        }
+        let gain = gain_to(&track.trial);
         let is_close = best.optimality <= self.accuracy.aim && 0.5 * gain <= self.accuracy.excess * self.null.loss;
         // Rounding is all that is left once gains this small stop shrinking.
         let is_stalled = gain <= 1e-22 * self.null.loss && (gain == 0.0 || gain >= track.gain);

@@ -1,8 +1,12 @@
 //! Penalised and plain fits of a streamed model whose likelihood is not Gaussian, many in the same passes.
 
+use std::sync::OnceLock;
+
 use faer::Mat;
 
 use super::pass::{Curvature, FoldRule, Found, Pass, Probe, Probes, Scatter};
+use crate::design::Scaling;
+use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{
     Accuracy, Evaluated, Goal, Optimizer, Penalty, Point, Reached, Sample, Solution, Strength, Together, Trial, grid,
@@ -39,6 +43,7 @@ pub(crate) struct Glm<'a> {
     pub(crate) null: Point,
     /// Its rows' mean curvature.
     null_curvature: f64,
+    sample: OnceLock<Option<Data>>,
     pub(super) watch: &'a Watch,
 }
 
@@ -56,12 +61,19 @@ impl<'a> Glm<'a> {
         let gradient = data.scaling.select(data.matrix(), 0..columns).cross(0..data.rows(), &residuals);
         let loss = 0.5 * overview.deviance / data.total_weight;
         let null = Point { intercept, coef: vec![0.0; columns], loss, intercept_gradient: 0.0, gradient };
-        let mut glm = Self { data, settings, null, null_curvature: curvatures[2], watch };
+        let mut glm = Self { data, settings, null, null_curvature: curvatures[2], sample: OnceLock::new(), watch };
         if data.settings.intercept && data.offset().is_none() && family == overview.family && is_inside {
             return Ok(glm);
         }
         let nothing = PerColumn { penalty_factor: vec![f64::INFINITY], ..PerColumn::default() };
-        let rough = Glm { data, settings: &nothing, null: Point::default(), null_curvature: 0.0, watch };
+        let rough = Glm {
+            data,
+            settings: &nothing,
+            null: Point::default(),
+            null_curvature: 0.0,
+            sample: OnceLock::new(),
+            watch,
+        };
         let start =
             rough.starts(1.0, &[0.0]).remove(0).map_or(if is_inside { intercept } else { 0.0 }, |start| start.0);
         (glm.null, glm.null_curvature) = rough.null_from(f64::from(data.settings.intercept) * start)?;
@@ -76,7 +88,7 @@ impl<'a> Glm<'a> {
         watch: &'a Watch,
     ) -> Result<Self> {
         let Some((null, null_curvature)) = null else { return Self::new(data, settings, watch) };
-        Ok(Self { data, settings, null, null_curvature, watch })
+        Ok(Self { data, settings, null, null_curvature, sample: OnceLock::new(), watch })
     }
 
     pub(super) fn into_null(self) -> (Point, f64) {
@@ -97,11 +109,7 @@ impl<'a> Glm<'a> {
             })?;
         }
         let (mut null, curvature) = last.map_or_else(|| at(0.0), Ok)?;
-        crate::error::ensure!(
-            null.loss.is_finite(),
-            Data,
-            "the deviance overflows; check that the offset is on the link's scale"
-        );
+        ensure!(null.loss.is_finite(), Data, "the deviance overflows; check that the offset is on the link's scale");
         null.intercept_gradient = 0.0;
         Ok((null, curvature))
     }
@@ -117,7 +125,7 @@ impl<'a> Glm<'a> {
         2.0 * self.null.loss * self.data.total_weight
     }
 
-    pub(super) fn penalty(&self, scaling: &crate::design::Scaling) -> Penalty {
+    pub(super) fn penalty(&self, scaling: &Scaling) -> Penalty {
         Penalty::new(self.settings, scaling, &self.null.gradient, (2.0 * self.null.loss * self.null_curvature).sqrt())
     }
 
@@ -130,11 +138,21 @@ impl<'a> Glm<'a> {
         Ok(probe_all(self.data, vec![probe], Scoring::default(), self.watch)?.remove(0))
     }
 
-    /// Solutions on the sample of rows that the first pass kept, with no less penalty than so few rows need.
+    /// The random rows that the first pass kept, standardised as all of them are.
+    fn sample(&self) -> Option<&Data> {
+        let rows = || {
+            let mut rows = self.data.stream().ok()?.sample().data(self.data).ok()?;
+            rows.scaling = Scaling { empty: rows.scaling.empty, ..self.data.scaling.clone() };
+            Some(rows)
+        };
+        self.sample.get_or_init(rows).as_ref()
+    }
+
+    /// Solutions on the sample, with no less penalty than so few rows need.
     pub(super) fn starts(&self, l1_ratio: f64, alphas: &[f64]) -> Vec<Option<Start>> {
+        let Some(rows) = self.sample() else { return vec![None; alphas.len()] };
         let solve = || {
-            let rows = self.data.stream()?.sample().data(self.data)?;
-            let (sample, quiet) = (Sample::whole(&rows), Watch::default());
+            let (sample, quiet) = (Sample::whole(rows), Watch::default());
             let eased: Vec<f64> =
                 alphas.iter().map(|alpha| alpha.max(rows.total_weight.min(rows.rows() as f64).recip())).collect();
             let l1_ratio = if alphas == [0.0] { 0.0 } else { l1_ratio };
@@ -168,7 +186,13 @@ impl<'a> Glm<'a> {
     }
 
     pub(super) fn together(&self, accuracy: Accuracy) -> Together<'_> {
-        Together { null: &self.null, has_intercept: self.data.settings.intercept, accuracy, watch: self.watch }
+        Together {
+            null: &self.null,
+            has_intercept: self.data.settings.intercept,
+            accuracy,
+            sample: self.sample(),
+            watch: self.watch,
+        }
     }
 
     pub(super) fn evaluate<'t>(
