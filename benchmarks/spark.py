@@ -79,7 +79,10 @@ def main(rows: int = 1_000_000, columns: int = 50) -> None:
         for name, repeats, peer, ours in races[: int(os.environ.get("RACES", 3))]:
             (our_time, fit), (their_time, model) = timed(ours, 3), timed(peer, repeats)
             gap = np.abs(fit.coef - model.coefficients.toArray()).max()
-            print(f"| {name} | {their_time:.2f} s | {our_time:.2f} s | {their_time / our_time:.1f}x | {gap:.0e} |", flush=True)
+            print(
+                f"| {name} | {their_time:.2f} s | {our_time:.2f} s | {their_time / our_time:.1f}x | {gap:.0e} |",
+                flush=True,
+            )
     spark.stop()
 
 

@@ -47,7 +47,9 @@ def test_categories_that_each_partition_found_for_itself(frame):
 
 def test_a_gaussian_model_reads_each_partition_twice_in_all(frame):
     reads = []
-    rows = dd.from_map(lambda start: reads.append(start) or frame.iloc[start : start + 1000], [0, 1000, 2000], meta=frame.iloc[:0])
+    rows = dd.from_map(
+        lambda start: reads.append(start) or frame.iloc[start : start + 1000], [0, 1000, 2000], meta=frame.iloc[:0]
+    )
     with dask.config.set(scheduler="synchronous"):
         model = Model(f"y ~ {TERMS}", rows)
         model.cv(l1_ratio=[0.5, 1]), model.fit(), model.vif(), model.lars(), model.posterior()

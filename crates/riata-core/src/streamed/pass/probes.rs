@@ -18,8 +18,8 @@ use crate::{Loss, Result, kernels, linalg};
 
 /// With fewer points than this, copying a tile costs more than its matrix products save.
 const FEWEST_TILED: usize = 4;
-/// A column with fewer stored values than one in this many rows is quicker to read in place.
-const TILED_ONE_IN: usize = 32;
+/// Up to this many indicators are quicker as dense columns of a tile than read in place.
+const MOST_MADE_DENSE: usize = 64;
 /// Points whose predictors stay in the cache together.
 const POINTS_AT_ONCE: usize = 96;
 
@@ -105,9 +105,10 @@ impl Probes {
         };
         let folds: BTreeMap<u64, FoldWeights> = tests.iter().map(|(&fold, test)| (fold, weights_of(test))).collect();
         let fold_of = |probe: &Probe| probe.fold.and_then(|fold| folds.get(&fold));
-        let is_tiled = |&column: &usize| {
-            self.points.len() >= FEWEST_TILED && data.matrix().stored(column) * TILED_ONE_IN >= data.rows()
-        };
+        let has_few_scattered =
+            (0..data.columns()).filter(|&j| data.matrix().is_scattered(j)).count() <= MOST_MADE_DENSE;
+        let is_tiled =
+            |&j: &usize| self.points.len() >= FEWEST_TILED && (has_few_scattered || !data.matrix().is_scattered(j));
         let (tiled, in_place) = (0..data.columns()).partition(is_tiled);
         let [mut tiled, mut in_place] = [tiled, in_place].map(|columns| self.share(data, columns));
 
