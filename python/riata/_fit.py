@@ -141,10 +141,10 @@ class Fit(WithDependencies, Plottable, Savable):
         return Intervals(_native.predictive(self._answer, new_rows(self, new), level, *given, unseen))
 
 
-def new_rows(result: Result, new: NewRows) -> _native.Table | _native.Design:
-    """Rows for a result to predict, as the engine takes them."""
+def new_rows(result: Result, new: NewRows, empty_rows: bool = True) -> _native.Table | _native.Design:
+    """Rows for a result to predict, as the engine takes them. Skipping a file's empty rows would shift the rest."""
     is_unnamed = result.formula is None and is_instance(new, "pandas", "DataFrame") and header(new) is None
-    return table(new) if is_table(new) and not is_unnamed else design(new, "the new data")
+    return table(new, empty_rows) if is_table(new) and not is_unnamed else design(new, "the new data")
 
 
 class FitVerb:

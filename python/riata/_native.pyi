@@ -57,6 +57,7 @@ class ReadOptions:
         decimal: str | None = None,
         encoding: str | None = None,
         missing: Sequence[str] | None = None,
+        empty_rows: bool = False,
     ) -> ReadOptions: ...
 
 @final

@@ -233,7 +233,8 @@ class Posterior(Plottable, Tabular, Savable):
         """
         response = None if y is None else floats(flat(as_array(y, "`y`"), "`y`"), "`y`")
         roles = per_row(weights, "weights"), per_row(frequency, "frequency"), per_row(offset, "offset")
-        return Posterior(_native.posterior_update(self._answer, new_rows(self, new), response, *roles))
+        rows = new_rows(self, new, empty_rows=False)
+        return Posterior(_native.posterior_update(self._answer, rows, response, *roles))
 
 
 class PosteriorVerb:

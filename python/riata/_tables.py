@@ -42,6 +42,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
+    empty_rows: bool = False,
 ) -> Table:
     """Reads a CSV, TSV, Parquet, Arrow, xlsx or svmlight file. A bare path does as well, unless it needs a setting.
 
@@ -52,8 +53,9 @@ def read_table(
         decimal: `"."` or `","`; by default whichever fits.
         encoding: Such as `"windows-1252"`; by default what the file shows.
         missing: The cells that are missing besides empty ones, in place of `NA`, `#N/A` and the like.
+        empty_rows: Whether a row whose every cell is empty is kept, as it is when a prediction is given a path.
     """
-    return Table.read(path, ReadOptions(format, sheet, delimiter, decimal, encoding, missing))
+    return Table.read(path, ReadOptions(format, sheet, delimiter, decimal, encoding, missing, empty_rows))
 
 
 def scan_table(
@@ -76,9 +78,10 @@ def read_csv(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
+    empty_rows: bool = False,
 ) -> Table:
     """`read_table` for a CSV or TSV file, which may be gzipped."""
-    return read_table(path, format="csv", delimiter=delimiter, decimal=decimal, encoding=encoding, missing=missing)
+    return Table.read(path, ReadOptions("csv", None, delimiter, decimal, encoding, missing, empty_rows))
 
 
 def is_table(data: object) -> bool:
@@ -93,12 +96,12 @@ def header(matrix: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def table(data: Any) -> Table:
-    """Any kind of table as the engine's."""
+def table(data: Any, empty_rows: bool = False) -> Table:
+    """Any kind of table as the engine's. `empty_rows` is for a file, as in `read_table`."""
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return Table.read(data, ReadOptions())
+        return read_table(data, empty_rows=empty_rows)
     # pandas can export Arrow too, but only with pyarrow, and not from columns of mixed types.
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return Table.from_columns([(str(name), column(values, f"column `{name}`")) for name, values in data.items()])

@@ -182,3 +182,22 @@ def test_ctrl_c_stops_a_read_that_never_ends(tmp_path):
             print("stopped")
     """
     assert printed_by(script) == "stopped"
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.xlsx"])
+def test_an_empty_row_keeps_its_place_among_predictions(name, tmp_path):
+    new, path = FRAME[["a", "n"]][:4].astype(float), tmp_path / name
+    new.iloc[1] = np.nan
+    (new.to_csv if name.endswith("csv") else new.to_excel)(path, index=False)
+    model = riata.Model("y ~ a + n", FRAME)
+    for result in [model.fit(), model.posterior()]:
+        expected = result.predict(new)
+        assert np.isnan(expected).tolist() == [False, True, False, False]
+        assert_allclose(result.predict(path), expected)
+        assert_allclose(result.predictive(path).mean, expected)
+        assert_allclose(result.predict(riata.read_table(path, empty_rows=True)), expected)
+
+
+def test_spans_of_years_are_levels_and_not_dates():
+    built = ["1960-64", "1965-69", "1970-74"] * 20
+    assert riata.Model("y ~ .", {"y": Y, "built": built}).fit().names == ("built[1965-69]", "built[1970-74]")

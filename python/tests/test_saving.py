@@ -120,6 +120,14 @@ def test_the_other_results_pickle(homes):
         assert (type(again), again.summary(), again.to_json()) == (type(result), result.summary(), result.to_json())
 
 
+def test_a_pruning_pickles_without_its_rows(homes):
+    pruned = Model("price ~ .", homes).prune(1.01)
+    again = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(pruned))))
+    assert pruned.dropped and (again.summary(), again.to_json()) == (pruned.summary(), pruned.to_json())
+    with pytest.raises(ModelError, match="pruned_formula"):
+        again.model.fit()
+
+
 def test_a_sparse_fit_of_many_columns_comes_back(path):
     X = sp.random_array((50, 100_000), density=2e-4, format="csc", rng=0)
     fit = Model.from_arrays(X, np.arange(50.0)).fit(1.0)

@@ -7,7 +7,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use riata::{
     CoefficientTable, Comparison, Cv, Diagnostics, Evidence, Fit, Influence, Intervals, Lars, Loo, Path, Portable,
-    Posterior, PosteriorTable, PriorPredictive, Profile, RatioTests, Report, SavedModel, Separation, Stability, Vif,
+    Posterior, PosteriorTable, PriorPredictive, Profile, Pruned, Pruning, RatioTests, Report, SavedModel, Separation,
+    Stability, Vif,
 };
 
 use crate::answer::{Answer, interruptible};
@@ -51,6 +52,8 @@ const CODECS: &[Codec] = &[
     codec::<PosteriorTable>(),
     codec::<PriorPredictive>(),
     codec::<Profile>(),
+    codec::<Pruning>(),
+    Codec { write: |answer| answer.get::<Pruned>().ok().map(|pruned| pruned.to_bytes()), ..codec::<Pruning>() },
     codec::<RatioTests>(),
     codec::<Report>(),
     codec::<Separation>(),

@@ -60,7 +60,7 @@ pub struct ReadOptions(pub table::ReadOptions);
 #[pymethods]
 impl ReadOptions {
     #[new]
-    #[pyo3(signature = (format=None, sheet=None, delimiter=None, decimal=None, encoding=None, missing=None))]
+    #[pyo3(signature = (format=None, sheet=None, delimiter=None, decimal=None, encoding=None, missing=None, empty_rows=false))]
     fn new(
         format: Option<&str>,
         sheet: Option<String>,
@@ -68,10 +68,11 @@ impl ReadOptions {
         decimal: Option<&str>,
         encoding: Option<String>,
         missing: Option<Vec<String>>,
+        empty_rows: bool,
     ) -> PyResult<Self> {
         let format = format.map(str::parse).transpose().map_err(exception)?;
         let decimal = decimal.map(str::parse).transpose().map_err(exception)?;
-        Ok(Self(table::ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows: false }))
+        Ok(Self(table::ReadOptions { format, sheet, delimiter, decimal, encoding, missing, empty_rows }))
     }
 }
 

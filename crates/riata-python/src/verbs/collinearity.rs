@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use riata::{PruneOptions, Pruned};
 
 use crate::answer::Answer;
+use crate::calls::ModelError;
 use crate::model::Model;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -24,5 +25,7 @@ fn prune(py: Python<'_>, model: &Model, threshold: f64, keep: Vec<String>) -> Py
 
 #[pyfunction]
 fn pruned_model(pruned: &Answer) -> PyResult<Model> {
-    Ok(Model(pruned.get::<Pruned>()?.model.clone()))
+    let lacking =
+        "`model` holds rows, which a pickled result does not; build one from `pruned_formula` or `kept_indices`";
+    Ok(Model(pruned.get::<Pruned>().map_err(|_| ModelError::new_err(lacking))?.model.clone()))
 }

@@ -63,7 +63,8 @@ pub(crate) fn resembles_date(text: &str) -> bool {
     let parts: Vec<&str> = text.split(['-', '/', '.', ' ', ',', 'T']).filter(|part| !part.is_empty()).take(3).collect();
     match parts[..] {
         [a, b, c] => digits(a, &[4]) && month(b) && day(c) || month(a) && month(b) && digits(c, &[2, 4]),
-        [a, b] => digits(a, &[4]) && digits(b, &[2]) && text.contains('-') || named(a) && digits(b, &[4]),
+        // `1960-64` is a span of years.
+        [a, b] => digits(a, &[4]) && digits(b, &[2]) && b <= "12" && text.contains('-') || named(a) && digits(b, &[4]),
         _ => false,
     }
 }

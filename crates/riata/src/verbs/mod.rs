@@ -41,7 +41,7 @@ pub use posterior_table::PosteriorTable;
 pub use predict::{NewRows, PredictOptions};
 pub use prior_predictive::PriorPredictive;
 pub use profile::Profile;
-pub use prune::Pruned;
+pub use prune::{Pruned, Pruning};
 pub use ratio_tests::RatioTests;
 pub use separation::Separation;
 pub use stability::{Stability, StabilityOptions};

@@ -3,20 +3,37 @@
 use std::ops::Deref;
 
 use riata_core::{PruneStep, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::model::columns_named;
-use crate::report::{self, Answer, Field, Grid, Subject, number};
+use crate::report::{self, Answer, Field, Grid, Portable, Subject, number};
 use crate::wording::shorten;
 use crate::{Model, PruneOptions};
 
 /// What pruning did, and what it left.
 ///
-/// It dereferences to the core's [`Pruned`](riata_core::Pruned), for `kept`, `dropped`, `steps` and the rest.
+/// It dereferences to a [`Pruning`], for `kept`, `dropped`, `steps` and the rest.
 #[derive(Clone, Debug)]
 pub struct Pruned {
     /// The same rows, response and settings, with the kept terms alone.
     pub model: Model,
-    core: riata_core::Pruned,
+    pruning: Pruning,
+}
+
+/// What pruning did, apart from the rows that a model holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pruning {
+    /// Every term of the original model.
+    pub terms: Vec<String>,
+    /// The terms that remain, in their order.
+    pub kept: Vec<String>,
+    /// Their columns in the original design, ascending.
+    pub kept_indices: Vec<usize>,
+    /// The other terms, in the order in which they were dropped.
+    pub dropped: Vec<String>,
+    /// One before each drop, and one at the end.
+    pub steps: Vec<PruneStep>,
+    pruned_formula: Option<String>,
     threshold: f64,
     subject: Subject,
 }
@@ -30,14 +47,16 @@ impl Model {
             // Unlike the core, this proposes the nearest names.
             columns_named("keep", options.keep.iter().map(String::as_str), coded.core.design())?;
         }
-        let core = coded.core.prune(options)?;
-        let dropped: Vec<usize> = core.steps.iter().filter_map(|step| step.dropped).collect();
-        let model = self.without(&dropped, &core.model)?;
-        Ok(Pruned { model, core, threshold: options.threshold, subject: coded.subject() })
+        let riata_core::Pruned { terms, kept, kept_indices, dropped, steps, model } = coded.core.prune(options)?;
+        let model = self.without(&Vec::from_iter(steps.iter().filter_map(|step| step.dropped)), &model)?;
+        let (pruned_formula, threshold) = (model.origin().formula().map(str::to_owned), options.threshold);
+        let subject = coded.subject();
+        let pruning = Pruning { terms, kept, kept_indices, dropped, steps, pruned_formula, threshold, subject };
+        Ok(Pruned { model, pruning })
     }
 }
 
-impl Pruned {
+impl Pruning {
     fn step_field<'a>(&'a self, step: &'a PruneStep) -> Field<'a> {
         let remaining = self.terms.iter().zip(&step.values).filter(|(_, value)| !value.is_nan());
         Field::Map(vec![
@@ -78,14 +97,33 @@ impl Pruned {
 }
 
 impl Deref for Pruned {
-    type Target = riata_core::Pruned;
+    type Target = Pruning;
 
     fn deref(&self) -> &Self::Target {
-        &self.core
+        &self.pruning
     }
 }
 
 impl Answer for Pruned {
+    fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
+        self.pruning.fields()
+    }
+
+    fn summary(&self, rows: usize) -> String {
+        self.pruning.summary(rows)
+    }
+}
+
+impl Portable for Pruning {
+    const KIND: &str = "pruning";
+
+    fn is_sound(&self) -> bool {
+        let terms = self.terms.len();
+        self.steps.iter().all(|step| step.values.len() == terms && step.dropped.is_none_or(|term| term < terms))
+    }
+}
+
+impl Answer for Pruning {
     fn fields(&self) -> Vec<(&'static str, Field<'_>)> {
         let mut fields = self.subject.fields();
         fields.extend([
@@ -93,7 +131,7 @@ impl Answer for Pruned {
             ("kept", Field::texts(&self.kept)),
             ("kept_indices", Field::Indices(&self.kept_indices)),
             ("dropped", Field::texts(&self.dropped)),
-            ("pruned_formula", self.model.origin().formula().map_or(Field::Absent, Field::Text)),
+            ("pruned_formula", self.pruned_formula.as_deref().map_or(Field::Absent, Field::Text)),
             ("steps", Field::lazy(|| Field::List(self.steps.iter().map(|step| self.step_field(step)).collect()))),
         ]);
         fields
@@ -105,7 +143,7 @@ impl Answer for Pruned {
         let title = format!("Pruning to a {measure} of {}: {kept} of {terms} kept", self.threshold);
         let mut parts =
             vec![self.subject.heading_of_columns(&title), self.drops(measure, rows), self.survivors(measure, rows)];
-        let formula = self.model.origin().formula().filter(|_| (1..=rows).contains(&self.dropped.len()));
+        let formula = self.pruned_formula.as_deref().filter(|_| (1..=rows).contains(&self.dropped.len()));
         parts.extend(formula.map(|formula| format!("The pruned model is {}", report::clipped(formula))));
         parts.join("\n\n")
     }

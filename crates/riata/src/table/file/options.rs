@@ -61,7 +61,8 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// The cells that are missing besides empty ones, in place of `NA`, `#N/A` and the like.
     pub missing: Option<Vec<String>>,
-    /// Whether a line of text whose every cell is empty is a row, as it is for predictions. By default it is skipped.
+    /// Whether a line of text or of a sheet whose every cell is empty is a row, as it is for predictions. By default
+    /// it is skipped.
     pub empty_rows: bool,
 }
 

@@ -33,7 +33,7 @@ pub(super) fn open(source: &Source, options: &ReadOptions) -> Result<Csv> {
         None => book.only_table()?,
     };
     let as_text = ReadOptions { delimiter: Some('\t'), encoding: Some("utf-8".into()), ..options.clone() };
-    Csv::new(Source::memory(sheet.into_text(book.size)?)?, &as_text, true)
+    Csv::new(Source::memory(sheet.into_text(book.size, options.empty_rows)?)?, &as_text, true)
 }
 
 struct Book {
@@ -130,20 +130,24 @@ impl Sheet {
         self.rows().filter(|row| row.len() > 1 && row.iter().any(|(_, span)| is_number(span))).nth(1).is_some()
     }
 
-    /// A line for each row, from the first column in use to the last.
-    fn into_text(self, size: u64) -> Result<Vec<u8>> {
+    /// A line for each row, from the first column in use to the last. An empty row has cells only if asked.
+    fn into_text(self, size: u64, empty_rows: bool) -> Result<Vec<u8>> {
         let columns = || self.cells.iter().map(|&((_, column), _)| column as usize);
         let (Some(first), Some(last), Some(&((last_row, _), _))) =
             (columns().min(), columns().max(), self.cells.last())
         else {
             return Err(Error::Data("the sheet is empty".into()));
         };
-        let bytes = self.text.len() + self.rows().count() * (last - first) + last_row as usize + 1;
+        let filled = if empty_rows { last_row as usize + 1 } else { self.rows().count() };
+        let bytes = self.text.len() + filled * (last - first) + last_row as usize + 1;
         check_expansion(size, bytes as u64, HARMLESS_TEXT, "delete the stray cells far from the table")?;
         let (mut text, mut line) = (Vec::with_capacity(bytes), 0);
         for cells in self.rows() {
             let (((row, _), _), mut at) = (&cells[0], first);
-            text.resize(text.len() + (row - std::mem::replace(&mut line, *row)) as usize, b'\n');
+            for skipped in 0..row - std::mem::replace(&mut line, *row) {
+                text.resize(text.len() + if empty_rows && skipped > 0 { last - first } else { 0 }, b'\t');
+                text.push(b'\n');
+            }
             for ((_, column), span) in cells {
                 text.resize(text.len() + *column as usize - std::mem::replace(&mut at, *column as usize), b'\t');
                 text.extend_from_slice(self.text[span.clone()].as_bytes());
