@@ -137,7 +137,7 @@ impl Fit {
         let FitSettings { alpha, l1_ratio, ref per_column, solver, .. } = *settings;
         let mut optimizer = Optimizer::whole(sample, per_column, solver, alpha * l1_ratio > 0.0, watch)?;
         let solutions =
-            optimizer.solve(l1_ratio, &[alpha * (sample.data.total_weight / sample.total)], Accuracy::FIT)?;
+            optimizer.answer(l1_ratio, &[alpha * (sample.data.total_weight / sample.total)], Accuracy::FIT)?;
         Ok(Self { alpha, ..Self::new(sample.data, &solutions[0], l1_ratio, optimizer.null_deviance()) })
     }
 

@@ -100,7 +100,7 @@ impl Model {
             let mut optimizer = Optimizer::whole(&sample, &per_column, Solver::Auto, false, watch)?;
             let alphas = alphas.map_or_else(|| optimizer.grid(l1_ratio), Ok)?;
             watch.expect(alphas.len());
-            let solutions = optimizer.solve(l1_ratio, &alphas, Accuracy::PATH)?;
+            let solutions = optimizer.answer(l1_ratio, &alphas, Accuracy::PATH)?;
             let null_deviance = optimizer.null_deviance();
             drop(optimizer);
             Ok(Path {

@@ -15,6 +15,8 @@ use crate::{Result, kernels};
 /// Added to the factor's diagonal, as a share of it. A step along a dependency is then long but finite, and ends at
 /// the first coefficient to reach zero. Repeated steps remove the bias.
 const DAMPING: f64 = 1e-12;
+/// A pivot can exceed the least eigenvalue many times over, so this is far above where rounding starts to matter.
+const CLEAR_PIVOT: f64 = 1e-5;
 /// Sweeps of descent that cost as much as a factorisation, for each free coefficient.
 const SWEEPS_A_COLUMN: f64 = 1.0 / 32.0;
 
@@ -48,6 +50,15 @@ impl ActiveSet {
         self.hessian = hessian;
         self.factor.clear();
         self.free.clear();
+    }
+
+    /// Whether the last factor shows that no column is near the span of those before it.
+    pub fn is_clear(&self) -> bool {
+        let lower = self.factor.lower();
+        let is_clear = |(slot, free): (usize, &Free)| {
+            lower[(slot, slot)].powi(2) > CLEAR_PIVOT * self.hessian[(free.index, free.index)]
+        };
+        !self.free.is_empty() && self.free.iter().enumerate().all(is_clear)
     }
 
     /// The smooth part's gradient at `coef`.

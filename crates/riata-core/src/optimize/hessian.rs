@@ -61,6 +61,10 @@ impl WorkingHessian {
         self.takes_all
     }
 
+    pub fn is_clear(&self) -> bool {
+        self.solver.is_clear()
+    }
+
     pub fn staleness(&self, curvature: &[f64]) -> f64 {
         if self.is_exact || self.age <= 1 {
             return 1.0;

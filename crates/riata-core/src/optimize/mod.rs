@@ -7,9 +7,11 @@
 //! [`Optimizer`] picks the solver by the problem's shape, and every [`Solution`] carries its certificate.
 
 mod active_set;
+mod collinear;
 mod column_store;
 mod descent;
 mod dual;
+mod faint;
 pub(crate) mod grid;
 mod hessian;
 mod homotopy;

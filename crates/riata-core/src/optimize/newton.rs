@@ -234,7 +234,7 @@ impl<'a> Newton<'a> {
     }
 
     /// Halves the step until the objective falls enough. Returns the new point and the share of the step taken.
-    fn search(
+    pub(super) fn search(
         &mut self,
         candidates: &Candidates<'_>,
         from: &Point,

@@ -6,7 +6,7 @@ use super::ridge::{Scorer, Spectrum, WideRidge};
 use super::sample::Sample;
 use super::screened::Screened;
 use super::summed::{Summed, Sums};
-use super::{Accuracy, Solution, Solver, grid, subgradient};
+use super::{Accuracy, Solution, Solver, faint, grid, subgradient};
 use crate::model::Data;
 use crate::streamed::Glm;
 use crate::threads::Watch;
@@ -180,17 +180,40 @@ impl<'a> Optimizer<'a> {
         }
     }
 
-    /// Whether a ridge is so weak that, on wide data, any fit through the rows would pass the certificate. Only the
-    /// spectrum then finds the one of least norm.
+    /// [`Self::solve`] for an optimizer of all the rows, whose coefficients users will read.
+    pub fn answer(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
+        let mut solutions = self.solve(l1_ratio, alphas, accuracy)?;
+        let is_suspect = match &self.route {
+            Route::Summed(_, Some(spectrum)) => spectrum.is_nearly_singular(),
+            Route::Summed(path, None) => path.suspects_dependence(),
+            Route::Screened(path, ..) => path.suspects_dependence(),
+            Route::Streamed(..) => false,
+        };
+        if is_suspect && l1_ratio == 0.0 && self.solver == Solver::Auto && Spectrum::suits(self.settings) {
+            let faint = alphas.partition_point(|&alpha| !self.is_faint(alpha));
+            if faint < alphas.len() {
+                faint::share_out(self.data, self.settings, &mut solutions[faint..], self.watch)?;
+            }
+        }
+        Ok(solutions)
+    }
+
+    /// Whether a ridge is so weak that, among dependent columns, any sharing of an effect would pass the certificate.
     fn is_faint(&self, alpha: f64) -> bool {
-        let Route::Screened(path, ..) = &self.route else { return false };
-        path.penalty().movable().any(|(_, ridge)| alpha * ridge < FAINT)
+        let penalty = match &self.route {
+            Route::Summed(path, _) => path.penalty(),
+            Route::Screened(path, ..) => path.penalty(),
+            Route::Streamed(..) => return false,
+        };
+        penalty.movable().any(|(_, ridge)| alpha * ridge < FAINT)
     }
 
     /// By the ridge spectrum, or else each alpha from the solution before it.
     fn solve_in_turn(&mut self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
         if l1_ratio == 0.0 && !alphas.contains(&0.0) {
-            if alphas.len() >= LEAST_FOR_SPECTRUM || alphas.last().is_some_and(|&least| self.is_faint(least)) {
+            // On wide data, only the spectrum finds the fit of least norm for a faint ridge.
+            let is_faint = alphas.last().is_some_and(|&least| self.is_faint(least));
+            if alphas.len() >= LEAST_FOR_SPECTRUM || (is_faint && matches!(self.route, Route::Screened(..))) {
                 self.decompose()?;
             }
             let closed = match &self.route {

@@ -38,6 +38,10 @@ impl Spectrum {
         !settings.is_bounded() && !settings.penalty_factor.contains(&0.0)
     }
 
+    pub fn is_nearly_singular(&self) -> bool {
+        self.values.last().is_some_and(|largest| self.values[0] <= 1e-10 * largest)
+    }
+
     fn columns(penalty: &Penalty) -> (Vec<usize>, Vec<f64>) {
         penalty.movable().map(|(column, l2)| (column, l2.sqrt().recip())).unzip()
     }
@@ -65,8 +69,14 @@ impl Spectrum {
 
     pub fn solve_tall(&self, path: &Summed<'_>, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
         let mut solutions = Vec::new();
+        // Along a dependency both the eigenvalue and the projection are rounding, which a faint ridge would magnify.
+        let largest = self.values.last().copied().unwrap_or(0.0);
+        let coordinate = |value: f64, projection: f64, alpha: f64| {
+            let is_lost = value <= 16.0 * f64::EPSILON * largest && alpha <= 1e-9 * largest;
+            if is_lost { 0.0 } else { projection / (value + alpha) }
+        };
         for alphas in alphas.chunks(BATCH) {
-            let scaled = linalg::product(self.vectors.as_ref(), self.coordinates(alphas).as_ref());
+            let scaled = linalg::product(self.vectors.as_ref(), self.filter(alphas, coordinate).as_ref());
             let mut coefs = Mat::zeros(path.gram().nrows(), alphas.len());
             for (slot, &column) in self.columns.iter().enumerate() {
                 coefs.row_mut(column).copy_from(scaled.row(slot) * faer::Scale(self.scales[slot]));

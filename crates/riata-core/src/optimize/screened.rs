@@ -93,6 +93,10 @@ impl<'a> Screened<'a> {
         Ok(path)
     }
 
+    pub fn suspects_dependence(&self) -> bool {
+        self.newton.stepper.suspects_dependence()
+    }
+
     pub fn penalty(&self) -> &Penalty {
         &self.newton.penalty
     }

@@ -114,6 +114,11 @@ impl Stepper {
         self.explicit.takes_all()
     }
 
+    /// Whether the last step factored a Hessian that may be nearly singular.
+    pub fn suspects_dependence(&self) -> bool {
+        self.was_explicit && !self.explicit.is_clear()
+    }
+
     /// How many times the last step's Hessian may overstate the rows' present curvature, and so understate a gain.
     pub fn staleness(&self, rows: &RowState) -> f64 {
         if self.was_explicit { self.explicit.staleness(&rows.curvature) } else { 1.0 }

@@ -137,6 +137,11 @@ impl<'a> Summed<'a> {
         &self.solver.hessian
     }
 
+    /// Whether the Gram matrix may be nearly singular.
+    pub fn suspects_dependence(&self) -> bool {
+        !self.solver.is_clear()
+    }
+
     pub fn null_gradient(&self) -> &[f64] {
         &self.sums.null_gradient
     }

@@ -3,7 +3,7 @@
 use super::newton::{Candidates, Newton, Point};
 use super::penalty::{Penalty, PerColumn, Strength};
 use super::sample::{RowState, Sample};
-use super::{Accuracy, Solver};
+use super::{Accuracy, Solver, collinear};
 use crate::Result;
 use crate::error::ensure;
 use crate::threads::Watch;
@@ -19,6 +19,10 @@ pub(crate) struct Unpenalised<'a> {
     pub null: Point,
     /// Whether the row state is still that of `null`.
     is_at_null: bool,
+    /// Whether the columns are nearly dependent, once a Hessian has raised the question.
+    is_collinear: Option<bool>,
+    /// On such columns, whether the last minimum was reached.
+    was_finished: Option<bool>,
 }
 
 impl<'a> Unpenalised<'a> {
@@ -26,7 +30,8 @@ impl<'a> Unpenalised<'a> {
     pub fn new(sample: &'a Sample<'a>, settings: &PerColumn, watch: &'a Watch) -> Result<Self> {
         let candidates = Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect());
         let (newton, null) = Newton::at_null(sample, &candidates, settings, Solver::Auto, watch)?;
-        Ok(Self { unpinned: newton.penalty.clone(), newton, candidates, null, is_at_null: true })
+        let unpinned = newton.penalty.clone();
+        Ok(Self { unpinned, newton, candidates, null, is_at_null: true, is_collinear: None, was_finished: None })
     }
 
     /// The minimum with the `pinned` columns at the given values, in the solvers' units, from `start` or else from the
@@ -43,18 +48,36 @@ impl<'a> Unpenalised<'a> {
         }
         let accuracy =
             if self.candidates.selection.cost() <= SHARPENED_UP_TO { Accuracy::SHARP } else { Accuracy::FIT };
-        self.newton.minimise(&self.candidates, Strength::NONE, point, None, accuracy)
+        let point = self.newton.minimise(&self.candidates, Strength::NONE, point, None, accuracy)?;
+        if self.is_collinear.is_none() && self.newton.stepper.suspects_dependence() {
+            let penalty = std::mem::replace(&mut self.newton.penalty, self.unpinned.clone());
+            self.is_collinear = Some(collinear::is_collinear(&self.newton)?);
+            self.newton.penalty = penalty;
+        }
+        if self.is_collinear != Some(true) {
+            return Ok(point);
+        }
+        let (point, is_finished) = collinear::finish(&mut self.newton, &self.candidates, point)?;
+        self.was_finished = Some(is_finished);
+        Ok(point)
     }
 
     pub fn optimality(&self, point: &Point) -> f64 {
         self.newton.optimality(&self.candidates.columns, Strength::NONE, point)
     }
 
-    /// The point's optimality, if that is within the tolerance.
+    /// The last minimum's optimality, if that is within the tolerance. On nearly dependent columns the gradient is no
+    /// judge: it is small far from the minimum, and rounding the huge coefficients there can make it large.
     pub fn certify(&self, point: &Point, accuracy: Accuracy) -> Result<f64> {
         let optimality = self.optimality(point);
         ensure!(
-            optimality <= accuracy.optimality,
+            self.was_finished != Some(false),
+            Convergence,
+            "the columns are too nearly dependent for the fit to settle; drop some with `prune`, or add a small ridge \
+             penalty"
+        );
+        ensure!(
+            self.was_finished.is_some() || optimality <= accuracy.optimality,
             Convergence,
             "the fit reached an optimality of {optimality:.1e}, short of {:e}; add a small ridge penalty, or drop \
              columns that nearly repeat others",

@@ -209,7 +209,7 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
     let winner = (0..curves.len()).fold(0, better);
     let curve = &curves[winner];
     watch.expect(2);
-    let solutions = whole.solve(curve.l1_ratio, &[curve.alpha_1se(), curve.alpha_min()], Accuracy::FIT)?;
+    let solutions = whole.answer(curve.l1_ratio, &[curve.alpha_1se(), curve.alpha_min()], Accuracy::FIT)?;
     let fit = |index: usize| Fit::new(data, &solutions[index], curve.l1_ratio, whole.null_deviance());
     Ok(Cv { best: fit(1), one_se: fit(0), winner, loss: *loss, folds, curves })
 }
