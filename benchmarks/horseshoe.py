@@ -8,7 +8,8 @@ time. Both samplers run on one core.
 
 riata runs at its defaults, and all of its time counts: four warm-ups, the draws and the diagnostics. NumPyro runs one
 chain of the non-centred model in single precision, its default, and draws until `--seconds` have passed. Only the time
-of its kept draws counts: neither compilation nor warm-up does. It needs pandas, ArviZ and NumPyro.
+of its kept draws counts: neither compilation nor warm-up does. A second figure charges it the warm-up that
+chains as long as riata's would need. It needs pandas, ArviZ and NumPyro.
 """
 
 import argparse
@@ -39,6 +40,8 @@ class Run:
     coef: Floats
     seconds: float
     remark: str
+    # What its warm-up took, unless `seconds` includes that.
+    warm_up: float = 0.0
 
     def report(self, name: str, columns: NDArray[np.intp]) -> float:
         """Prints the run, and returns its effective draws a second."""
@@ -97,15 +100,18 @@ def with_numpyro(X: Floats, y: Floats, family: str, warm_up: int, seconds: float
 
     batch = jax.jit(lambda state: jax.lax.scan(step, state, length=BATCH))
     # A second batch may be compiled anew for the types that the first returns.
-    for _ in range(max(2, -(-warm_up // BATCH))):
+    jax.block_until_ready(batch(batch(state)[0]))
+    start = time.process_time()
+    for _ in range(-(-warm_up // BATCH)):
         state, _ = jax.block_until_ready(batch(state))
-    start, batches = time.process_time(), list[Any]()
+    warming, start, batches = time.process_time() - start, time.process_time(), list[Any]()
     while not batches or time.perf_counter() < deadline:
         state, drawn = jax.block_until_ready(batch(state))
         batches.append(drawn)
     spent = time.process_time() - start
     scale, coef, diverging, steps = (np.concatenate(part) for part in zip(*batches, strict=True))
-    return Run(scale[None], coef[None], spent, f"{steps.mean():.0f} steps a draw, {diverging.sum()} divergences")
+    remark = f"{steps.mean():.0f} steps a draw, {diverging.sum()} divergences; its warm-up took {warming:.1f} s"
+    return Run(scale[None], coef[None], spent, remark, warming)
 
 
 def main() -> None:
@@ -126,8 +132,12 @@ def main() -> None:
     ours = with_riata(X, y, options.family, options.draws)
     largest = np.argsort(-np.abs(ours.coef.mean((0, 1))))[:10]
     rate = ours.report("riata", largest)
-    peer = with_numpyro(X, y, options.family, options.warm_up, options.seconds).report("NumPyro", largest)
-    print(f"riata gives {rate / peer:.1f} times the effective draws a second (the goal is {GOAL})")
+    peer = with_numpyro(X, y, options.family, options.warm_up, options.seconds)
+    lead = rate / peer.report("NumPyro", largest)
+    print(f"riata gives {lead:.1f} times the effective draws a second (the goal is {GOAL})")
+    drawing = peer.seconds * options.draws / peer.scale.size
+    lead *= 1 + peer.warm_up / drawing
+    print(f"and {lead:.1f} times if NumPyro too pays for a warm-up in each chain of {options.draws} draws")
 
 
 if __name__ == "__main__":

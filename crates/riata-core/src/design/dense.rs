@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatMut};
+use faer::{Mat, MatMut, MatRef};
 
 use super::group::{Group, Pick, Rows, Vectors};
 use super::{Audit, TILE_ROWS};
@@ -42,7 +42,8 @@ impl Group for DenseGroup<'_> {
 
     fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
         let used = self.within(rows).zip(coefficients).filter(|(_, coefficient)| **coefficient != 0.0);
-        let summands: Vec<_> = used.map(|((pick, column), &coefficient)| (column, pick.centre, coefficient)).collect();
+        let mut summands = Vec::with_capacity(coefficients.len());
+        used.for_each(|((pick, column), &coefficient)| summands.push((column, pick.centre, coefficient)));
         kernels::add_combination(out, &summands);
     }
 
@@ -50,6 +51,16 @@ impl Group for DenseGroup<'_> {
         // A pass by blocks of rows fetches the next block while this one is in the cache.
         let ahead = if rows.len() < self.columns[0].len() { Ahead::Rows } else { Ahead::Columns };
         self.add_cross(rows, ahead, &[vector], faer::ColMut::from_slice_mut(out).as_mat_mut());
+    }
+
+    fn add_products(&self, rows: Range<usize>, coefficients: MatRef<'_, f64>, out: &mut Mat<f64>) {
+        let (centres, columns): (Vec<_>, Vec<_>) =
+            self.within(rows).map(|(pick, column)| (pick.centre, column)).unzip();
+        kernels::add_combinations(out, &columns, &centres, coefficients);
+    }
+
+    fn crosses(&self, rows: Range<usize>, vectors: &[&[f64]], out: &mut Mat<f64>) {
+        self.add_cross(rows, Ahead::Rows, vectors, out.as_mut());
     }
 
     fn cross_many(&self, vectors: &Vectors<'_>, mut out: MatMut<'_, f64>) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use faer::{Mat, MatMut};
+use faer::{Mat, MatMut, MatRef};
 
 use super::Audit;
 use crate::kernels::{self, Line, WAYS};
@@ -121,6 +121,19 @@ pub(super) trait Group: Send + Sync {
 
     /// `out = Xᵀ·vector`, into zeros.
     fn cross(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]);
+
+    /// [`Self::add_product`] for each row of `coefficients` and column of `out`.
+    fn add_products(&self, rows: Range<usize>, coefficients: MatRef<'_, f64>, out: &mut Mat<f64>) {
+        for (k, coefficients) in coefficients.row_iter().enumerate() {
+            let coefficients = Vec::from_iter(coefficients.iter().copied());
+            self.add_product(rows.clone(), &coefficients, &mut out.col_as_slice_mut(k)[..rows.len()]);
+        }
+    }
+
+    /// [`Self::cross`] for each of the vectors and column of `out`.
+    fn crosses(&self, rows: Range<usize>, vectors: &[&[f64]], out: &mut Mat<f64>) {
+        vectors.iter().enumerate().for_each(|(k, vector)| self.cross(rows.clone(), vector, out.col_as_slice_mut(k)));
+    }
 
     /// `out = Xᵀ·vectors` over all rows, into zeros.
     fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>);

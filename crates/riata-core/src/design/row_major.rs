@@ -36,6 +36,18 @@ impl<'a> RowMajorGroup<'a> {
         Self { values: &values[first..], stride, rows: values.len() / stride, picks, centres }
     }
 
+    fn fill_crosses(&self, rows: Range<usize>, vectors: &[&[f64]], mut out: MatMut<'_, f64>) {
+        let mut products = Mat::zeros(self.centres.len(), vectors.len());
+        for piece in pieces(0..rows.len(), STREAMS) {
+            let vectors: Vec<_> = vectors.iter().map(|vector| &vector[piece.clone()]).collect();
+            kernels::add_strip_crosses(&mut products, self.strip(rows.start + piece.start), &vectors);
+        }
+        for k in 0..products.ncols() {
+            let products = products.col_as_slice(k);
+            out.as_mut().col_mut(k).iter_mut().zip(&self.picks).for_each(|(out, pick)| *out = products[pick.place()]);
+        }
+    }
+
     fn strip(&self, first_row: usize) -> Strip<'_> {
         Strip { values: &self.values[first_row * self.stride..], stride: self.stride, centres: &self.centres }
     }
@@ -69,16 +81,12 @@ impl Group for RowMajorGroup<'_> {
         }
     }
 
-    fn cross_many(&self, vectors: &Vectors<'_>, mut out: MatMut<'_, f64>) {
-        let mut products = Mat::zeros(self.centres.len(), vectors.columns.len());
-        for rows in pieces(0..self.rows, STREAMS) {
-            let vectors: Vec<_> = vectors.columns.iter().map(|vector| &vector[rows.clone()]).collect();
-            kernels::add_strip_crosses(&mut products, self.strip(rows.start), &vectors);
-        }
-        for k in 0..products.ncols() {
-            let products = products.col_as_slice(k);
-            out.as_mut().col_mut(k).iter_mut().zip(&self.picks).for_each(|(out, pick)| *out = products[pick.place()]);
-        }
+    fn crosses(&self, rows: Range<usize>, vectors: &[&[f64]], out: &mut Mat<f64>) {
+        self.fill_crosses(rows, vectors, out.as_mut());
+    }
+
+    fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>) {
+        self.fill_crosses(0..self.rows, vectors.columns, out);
     }
 
     fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {

@@ -40,8 +40,8 @@ impl<'a> Selection<'a> {
     pub fn block_rows(&self) -> usize {
         let rows_holding =
             |values: usize| (values as f64 * self.rows as f64 / (self.cost + 4 * self.rows).max(1) as f64) as usize;
-        if 2 * self.cost > self.rows * self.columns {
-            rows_holding(BLOCK_VALUES).next_multiple_of(8).max(TILE_ROWS / 2 + 4)
+        if self.is_dense() {
+            rows_holding(BLOCK_VALUES).next_multiple_of(32).max(TILE_ROWS / 2 + 4)
         } else {
             rows_holding(BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns)).max(1).next_multiple_of(CUT_ROWS)
         }
@@ -58,6 +58,40 @@ impl<'a> Selection<'a> {
             let scaled: Vec<f64> = group.picks().iter().map(|pick| coefficients[pick.slot()] * pick.factor).collect();
             group.add_product(rows.clone(), &scaled, out);
         }
+    }
+
+    /// [`Self::add_product`] for each of the coefficient vectors, into the top of its column of `out`.
+    pub fn add_products(&self, rows: Range<usize>, coefficients: &[&[f64]], out: &mut Mat<f64>) {
+        if let [coefficients] = coefficients {
+            return self.add_product(rows.clone(), coefficients, &mut out.col_as_slice_mut(0)[..rows.len()]);
+        }
+        for group in &self.groups {
+            let picks = group.picks();
+            let scaled = Mat::from_fn(coefficients.len(), picks.len(), |k, j| {
+                coefficients[k][picks[j].slot()] * picks[j].factor
+            });
+            group.add_products(rows.clone(), scaled.as_ref(), out);
+        }
+    }
+
+    /// Adds [`Self::cross`] for each of the vectors to its own of `sums`.
+    pub fn add_crosses(&self, rows: Range<usize>, vectors: &[&[f64]], sums: &mut [&mut [f64]]) {
+        if let ([vector], [sum]) = (vectors, &mut *sums) {
+            return kernels::add_scaled(sum, 1.0, &self.cross(rows, vector));
+        }
+        for group in &self.groups {
+            let mut products = Mat::zeros(group.picks().len(), vectors.len());
+            group.crosses(rows.clone(), vectors, &mut products);
+            for (k, sum) in sums.iter_mut().enumerate() {
+                let products = group.picks().iter().zip(products.col_as_slice(k));
+                products.for_each(|(pick, product)| sum[pick.slot()] += product * pick.factor);
+            }
+        }
+    }
+
+    /// Whether most of its cells are stored.
+    pub fn is_dense(&self) -> bool {
+        2 * self.cost > self.rows * self.columns
     }
 
     /// `base + Z·coefficients` over all rows, in parallel.

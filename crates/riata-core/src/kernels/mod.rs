@@ -2,6 +2,7 @@
 
 #![allow(clippy::needless_lifetimes, reason = "`with_simd` needs every lifetime named")]
 
+mod combinations;
 mod cross;
 mod elementary;
 mod extended;
@@ -15,6 +16,7 @@ mod vector;
 
 use std::sync::LazyLock;
 
+pub(crate) use combinations::add_combinations;
 pub(crate) use cross::{Ahead, Region, add_cross_products};
 pub(crate) use elementary::{Math, RowFunction, map_rows};
 pub(crate) use extended::*;

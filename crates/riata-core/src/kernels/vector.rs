@@ -145,11 +145,49 @@ pub fn add_scaled_with<'a, S: Simd>(simd: S, out: &'a mut [f64], scale: f64, x: 
 /// A column, its centre and its coefficient.
 pub type Summand<'a> = (&'a [f64], f64, f64);
 
+/// Up to this length, a sum of many columns is quicker with its rows held in the registers.
+const SHORT: usize = 192;
+
+/// [`add_combination`] for at least one whole vector of rows. A stretch of them stays in the registers throughout.
+#[inline(always)]
+pub(super) fn add_short_combination<'a, S: Simd>(
+    simd: S,
+    out: &mut [f64],
+    summands: impl Iterator<Item = Summand<'a>> + Clone,
+) {
+    const VECTORS: usize = 8;
+    let (rows, last) = (out.len(), out.len() - S::F64_LANES);
+    // Vectors past the end overlap the last whole one, so that is read before any is written.
+    let end = load(simd, &out[last..]);
+    for first in (0..rows).step_by(VECTORS * S::F64_LANES) {
+        let (mut starts, mut sums) = ([last; VECTORS], [end; VECTORS]);
+        for v in (0..VECTORS).filter(|v| first + v * S::F64_LANES < last) {
+            starts[v] = first + v * S::F64_LANES;
+            sums[v] = load(simd, &out[starts[v]..]);
+        }
+        for (column, centre, coefficient) in summands.clone() {
+            let (column, centre, coefficient) =
+                (&column[..rows], simd.splat_f64s(centre), simd.splat_f64s(coefficient));
+            for v in 0..VECTORS {
+                // SAFETY: a whole vector of the column follows each start; the read assumes no alignment.
+                let lanes = unsafe { column.as_ptr().add(starts[v]).cast::<S::f64s>().read_unaligned() };
+                sums[v] = simd.mul_add_e_f64s(coefficient, simd.sub_f64s(lanes, centre), sums[v]);
+            }
+        }
+        for v in 0..VECTORS {
+            S::as_mut_simd_f64s(&mut out[starts[v]..]).0[0] = sums[v];
+        }
+    }
+}
+
 /// `out += Σ coefficient·(column − centre)`
 #[with_simd(add_combination = arch())]
 #[inline(always)]
-pub fn add_combination_with<'a, S: Simd>(_simd: S, out: &'a mut [f64], summands: &'a [Summand<'a>]) {
+pub fn add_combination_with<'a, S: Simd>(simd: S, out: &'a mut [f64], summands: &'a [Summand<'a>]) {
     let length = out.len();
+    if (S::F64_LANES..=SHORT).contains(&length) && summands.len() > 16 {
+        return add_short_combination(simd, out, summands.iter().copied());
+    }
     let (fours, rest) = summands.as_chunks::<4>();
     for [a, b, c, d] in fours {
         let (xa, xb, xc, xd) = (&a.0[..length], &b.0[..length], &c.0[..length], &d.0[..length]);

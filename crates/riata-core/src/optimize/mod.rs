@@ -6,6 +6,7 @@
 //!
 //! [`Optimizer`] picks the solver by the problem's shape, and every [`Solution`] carries its certificate.
 
+mod abreast;
 mod active_set;
 mod collinear;
 mod column_store;

@@ -72,6 +72,12 @@ impl Point {
     }
 }
 
+/// The point at `alpha`, from as many of those before it as are safe to use.
+pub(super) fn forecast(trail: &[(f64, Point)], alpha: f64) -> Option<Point> {
+    let points: Vec<_> = trail.iter().map(|(alpha, point)| (*alpha, point)).collect();
+    (0..points.len()).find_map(|skipped| Point::extrapolated(&points[skipped..], alpha))
+}
+
 /// Lagrange's weights at `alpha`, for all but the last of the descending `alphas`, if they are safe to use.
 pub(super) fn forecast_weights(alphas: &[f64], alpha: f64) -> Option<Vec<f64>> {
     let (&latest, earlier) = alphas.split_last()?;
@@ -126,6 +132,22 @@ impl<'a> Newton<'a> {
     /// The point at these coefficients. The row state follows it.
     pub fn evaluate(&mut self, candidates: &Candidates<'_>, intercept: f64, coef: Vec<f64>) -> Point {
         let found = self.sample.evaluate(&candidates.selection, intercept, &coef, &mut self.rows);
+        self.point(intercept, coef, found)
+    }
+
+    /// The points where some steps end, in one pass. The row state `follows` the last, or else stays.
+    pub(super) fn evaluate_many<'s>(
+        &mut self,
+        candidates: &Candidates<'_>,
+        steps: impl Iterator<Item = &'s Step>,
+        follows: bool,
+    ) -> Vec<Point> {
+        let (intercepts, coefs): (Vec<f64>, Vec<&[f64]>) = steps.map(|step| (step.intercept, &step.coef[..])).unzip();
+        let found = self.sample.evaluate_many(&candidates.selection, &intercepts, &coefs, &mut self.rows, follows);
+        found.into_iter().enumerate().map(|(k, found)| self.point(intercepts[k], coefs[k].to_vec(), found)).collect()
+    }
+
+    fn point(&self, intercept: f64, coef: Vec<f64>, found: Evaluation) -> Point {
         let intercept_gradient = if self.sample.data.settings.intercept { found.intercept_gradient } else { 0.0 };
         Point { intercept, coef, loss: found.loss, intercept_gradient, gradient: found.gradient }
     }
@@ -161,7 +183,7 @@ impl<'a> Newton<'a> {
         accuracy: Accuracy,
     ) -> Result<Point> {
         let terms = self.penalty.terms(candidates.columns.iter().copied(), strength);
-        let (tolerance, excess) = (accuracy.aim, accuracy.excess * self.null_loss);
+        let tolerance = accuracy.aim;
         let (mut last_gain, mut was_exact) = (f64::INFINITY, true);
         for taken in 0..MOST_STEPS {
             self.watch.check()?;
@@ -188,14 +210,8 @@ impl<'a> Newton<'a> {
             let step = self.stepper.step(&request)?;
             was_exact = step.is_complete;
             let penalty_change = |to: &[f64]| Term::total_change(&terms, &point.coef, to);
-            let slopes = point.gradient.iter().zip(&point.coef).zip(&step.coef).map(|((g, from), to)| g * (to - from));
-            let slope = slopes.sum::<f64>() + point.intercept_gradient * (step.intercept - point.intercept);
-            let gain = -(slope + penalty_change(&step.coef));
-            if close
-                && step.is_complete
-                && 0.5 * gain <= excess
-                && 0.5 * gain * self.stepper.staleness(&self.rows) <= excess
-            {
+            let gain = step.gain(&terms, &point);
+            if close && self.gains_little(&step, gain, accuracy) {
                 break;
             }
             if taken > 0 {
@@ -228,8 +244,14 @@ impl<'a> Newton<'a> {
         Ok(point)
     }
 
+    /// Whether a step with this `gain` shows that the objective is as near its least as was asked.
+    pub(super) fn gains_little(&self, step: &Step, gain: f64, accuracy: Accuracy) -> bool {
+        let excess = accuracy.excess * self.null_loss;
+        step.is_complete && 0.5 * gain <= excess && 0.5 * gain * self.stepper.staleness(&self.rows) <= excess
+    }
+
     /// A Gaussian intercept has a closed form, so what remains of its gradient is the rounding of the response.
-    fn intercept_breach(&self, point: &Point) -> f64 {
+    pub(super) fn intercept_breach(&self, point: &Point) -> f64 {
         if self.sample.data.family().is_quadratic() { 0.0 } else { point.intercept_gradient.abs() * self.penalty.unit }
     }
 

@@ -3,14 +3,19 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use faer::Mat;
+
 use super::Point;
 use crate::design::{Scaling, Selection, Spread};
 use crate::error::ensure;
 use crate::family::RowTerms;
 use crate::model::Data;
+use crate::threads::pieces;
 use crate::{Error, Result, kernels, threads};
 
 const MOST_NULL_STEPS: usize = 200;
+/// Rows whose predictors and scores at a dozen points stay in the cache beside them.
+const MANY_POINTS_ROWS: usize = 992;
 
 /// A model's data with a weight for each row: its own, or a fold's.
 pub(crate) struct Sample<'a> {
@@ -123,34 +128,62 @@ impl<'a> Sample<'a> {
     /// One fused pass: each block of rows gives its predictor, its derivatives and its share of the gradient while it
     /// is in the cache.
     pub fn evaluate(&self, columns: &Selection<'_>, intercept: f64, coef: &[f64], state: &mut RowState) -> Evaluation {
-        let rows = self.data.rows();
-        let block = columns.block_rows();
+        self.evaluate_many(columns, &[intercept], &[coef], state, true).remove(0)
+    }
+
+    /// The same for several points in one pass. The `state` follows the last of them, or else stays as it is.
+    pub fn evaluate_many(
+        &self,
+        columns: &Selection<'_>,
+        intercepts: &[f64],
+        coefs: &[&[f64]],
+        state: &mut RowState,
+        follows: bool,
+    ) -> Vec<Evaluation> {
+        let (rows, count) = (self.data.rows(), coefs.len());
+        let block = if count > 1 { columns.block_rows().min(MANY_POINTS_ROWS) } else { columns.block_rows() };
         let block = if 2 * block > rows { rows } else { block };
         let task = block * (rows / block / 64).max(1);
+        let zero = || Evaluation { loss: 0.0, intercept_gradient: 0.0, gradient: vec![0.0; columns.columns()] };
         let tasks = state.score.chunks_mut(task).zip(state.curvature.chunks_mut(task)).enumerate();
-        let shares = threads::map(columns.cost() + 16 * rows, tasks, |(index, (score, curvature))| {
-            let mut sum = Evaluation { loss: 0.0, intercept_gradient: 0.0, gradient: vec![0.0; coef.len()] };
-            let blocks = score.chunks_mut(block).zip(curvature.chunks_mut(block));
-            for (start, (score, curvature)) in (index * task..).step_by(block).zip(blocks) {
-                let rows = start..start + score.len();
-                let mut predictor = match self.data.offset() {
-                    Some(offset) => offset[rows.clone()].iter().map(|offset| offset + intercept).collect(),
-                    None => vec![intercept; rows.len()],
-                };
-                columns.add_product(rows.clone(), coef, &mut predictor);
-                sum.loss += self.weigh(rows.clone(), &predictor, score, curvature);
-                sum.intercept_gradient += kernels::sum(score);
-                kernels::add_scaled(&mut sum.gradient, 1.0, &columns.cross(rows, score));
-            }
-            sum
-        });
-        let mut sum = Evaluation { loss: 0.0, intercept_gradient: 0.0, gradient: vec![0.0; coef.len()] };
-        for share in shares {
-            sum.loss += 0.5 * share.loss / self.total;
-            sum.intercept_gradient -= share.intercept_gradient / self.total;
-            kernels::add_scaled(&mut sum.gradient, -1.0 / self.total, &share.gradient);
+        let shares =
+            threads::map(count * (columns.cost() + 16 * rows), tasks, |(index, (kept_score, kept_curvature))| {
+                let mut sums: Vec<Evaluation> = (0..count).map(|_| zero()).collect();
+                let [mut predictors, mut scores] = [(); 2].map(|()| Mat::zeros(block, count));
+                let mut spare = vec![0.0; block];
+                for piece in pieces(0..kept_score.len(), block) {
+                    let (rows, length) = (index * task + piece.start..index * task + piece.end, piece.len());
+                    for (k, &intercept) in intercepts.iter().enumerate() {
+                        let predictor = &mut predictors.col_as_slice_mut(k)[..length];
+                        predictor.fill(intercept);
+                        self.data.offset().inspect(|offset| kernels::add_scaled(predictor, 1.0, &offset[rows.clone()]));
+                    }
+                    columns.add_products(rows.clone(), coefs, &mut predictors);
+                    for (k, sum) in sums.iter_mut().enumerate() {
+                        let (score, is_kept) = (&mut scores.col_as_slice_mut(k)[..length], follows && k + 1 == count);
+                        let curvature = if is_kept { &mut kept_curvature[piece.clone()] } else { &mut spare[..length] };
+                        sum.loss += self.weigh(rows.clone(), &predictors.col_as_slice(k)[..length], score, curvature);
+                        sum.intercept_gradient += kernels::sum(score);
+                        if is_kept {
+                            kept_score[piece.clone()].copy_from_slice(score);
+                        }
+                    }
+                    let scores: Vec<&[f64]> = (0..count).map(|k| &scores.col_as_slice(k)[..length]).collect();
+                    columns.add_crosses(
+                        rows,
+                        &scores,
+                        &mut Vec::from_iter(sums.iter_mut().map(|sum| &mut sum.gradient[..])),
+                    );
+                }
+                sums
+            });
+        let mut sums: Vec<Evaluation> = (0..count).map(|_| zero()).collect();
+        for (k, share) in shares.into_iter().flat_map(|shares| shares.into_iter().enumerate()) {
+            sums[k].loss += 0.5 * share.loss / self.total;
+            sums[k].intercept_gradient -= share.intercept_gradient / self.total;
+            kernels::add_scaled(&mut sums[k].gradient, -1.0 / self.total, &share.gradient);
         }
-        sum
+        sums
     }
 
     /// Fills in the weighted derivatives of some rows, and returns their weighted deviance.

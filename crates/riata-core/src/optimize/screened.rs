@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-use super::newton::{Candidates, Newton, Point, forecast_weights};
+use super::newton::{Candidates, Newton, Point, forecast, forecast_weights};
 use super::penalty::{Penalty, PerColumn, Strength, Term};
 use super::sample::Sample;
 use super::waypoint::Waypoint;
@@ -29,6 +29,9 @@ const LADDER_STEP: f64 = 0.7;
 const LADDER_DEPTH: f64 = 1e-6;
 /// With this few values, screening saves less than it costs.
 const UNSCREENED_VALUES: usize = 50_000;
+
+/// With fewer values than this, a pass for one point does not wait on memory.
+const ABREAST_VALUES: usize = 200_000;
 
 #[derive(Clone, Copy)]
 struct Rung {
@@ -62,6 +65,8 @@ pub(crate) struct Screened<'a> {
     top: f64,
     /// How many solutions a forecast uses. A Gaussian path is straight between its knots.
     remembered: usize,
+    /// How many alphas to solve side by side next; zero where that does not pay.
+    abreast: usize,
 }
 
 impl<'a> Screened<'a> {
@@ -74,7 +79,13 @@ impl<'a> Screened<'a> {
         if resting != point.coef {
             point = newton.evaluate(&all, point.intercept, resting);
         }
+        let is_tall = data.rows() >= 16 * data.columns() && all.selection.cost() > ABREAST_VALUES;
         let mut path = Self {
+            abreast: if is_tall && all.selection.is_dense() && !data.family().is_quadratic() && solver == Solver::Auto {
+                3
+            } else {
+                0
+            },
             top: newton.penalty.least_holding(&point.coef, &point.gradient),
             latest: Waypoint::whole(f64::INFINITY, &point, newton.penalty.unit),
             newton,
@@ -210,7 +221,20 @@ impl<'a> Screened<'a> {
         trail.push((self.latest.alpha, self.latest_over(columns)));
         let known = trail.len();
         let mut scores = Mat::zeros(sample.data.rows(), if is_screened { rungs.len() } else { 0 });
-        for (index, rung) in rungs.iter().enumerate() {
+        while !is_screened && self.abreast > 0 && rungs.len() > 2 && trail.len() < known + rungs.len() {
+            let next = rungs[trail.len() - known..].iter().take(self.abreast);
+            let goals: Vec<_> = next.map(|rung| (rung.strength, rung.accuracy)).collect();
+            let recent = &trail[trail.len().saturating_sub(self.remembered)..];
+            let (points, passes) = self.newton.minimise_abreast(&candidates, &goals, recent)?;
+            trail.extend(goals.iter().map(|(strength, _)| strength.l1 + strength.l2).zip(points));
+            self.abreast = match passes {
+                ..=2 => 2 * self.abreast,
+                3 => self.abreast,
+                _ => self.abreast / 2,
+            }
+            .clamp(2, BATCH);
+        }
+        for (index, rung) in rungs.iter().enumerate().skip(trail.len() - known) {
             let (alpha, start) = (rung.strength.l1 + rung.strength.l2, trail[trail.len() - 1].1.clone());
             let forecast = forecast(&trail[trail.len().saturating_sub(self.remembered)..], alpha);
             trail.push((alpha, self.newton.minimise(&candidates, rung.strength, start, forecast, rung.accuracy)?));
@@ -289,10 +313,4 @@ impl<'a> Screened<'a> {
         }
         verdicts
     }
-}
-
-/// The point at `alpha`, from as many of those before it as are safe to use.
-fn forecast(trail: &[(f64, Point)], alpha: f64) -> Option<Point> {
-    let points: Vec<_> = trail.iter().map(|(alpha, point)| (*alpha, point)).collect();
-    (0..points.len()).find_map(|skipped| Point::extrapolated(&points[skipped..], alpha))
 }

@@ -48,6 +48,15 @@ pub(crate) struct Step {
     pub is_complete: bool,
 }
 
+impl Step {
+    /// How much the objective falls from `point`, to first order in the loss.
+    pub fn gain(&self, terms: &[Term], point: &Point) -> f64 {
+        let slopes = point.gradient.iter().zip(&point.coef).zip(&self.coef).map(|((g, from), to)| g * (to - from));
+        let slope = slopes.sum::<f64>() + point.intercept_gradient * (self.intercept - point.intercept);
+        -(slope + Term::total_change(terms, &point.coef, &self.coef))
+    }
+}
+
 /// The request's problem on a working set, with the intercept eliminated.
 pub(super) struct Working<'a> {
     request: &'a Request<'a>,

@@ -197,23 +197,28 @@ impl<'a> Mixture<'a> {
         let (columns, noise) = (&self.priors.groups[group].columns, scales.noise);
         let squares: f64 = columns.iter().map(|&j| (theta[j] / self.priors.columns[j].scale_at(noise)).powi(2)).sum();
         let lambdas: Vec<f64> = columns.iter().map(|&j| local[j].recip()).collect();
-        // One logarithm serves four terms, whose product stays in range.
-        let log_sum = |factor: f64| -> f64 {
-            lambdas.chunks(4).map(|four| four.iter().map(|square| 1.0 + factor * square).product::<f64>().ln()).sum()
-        };
         let shared = &mut scales.shared[group];
         shared.slab *= slice::factor(1.5, random, |factor| {
             let moved = Shared { slab: shared.slab * factor, ..*shared };
-            0.5 * (log_sum(moved.floor()) - squares / moved.slab.powi(2)) + self.log_shared(group, moved)
+            0.5 * (log_sum(&lambdas, moved.floor()) - squares / moved.slab.powi(2)) + self.log_shared(group, moved)
         });
         let count = columns.len() as f64;
         let factor = slice::factor(5.0 / count.sqrt(), random, |factor| {
             let moved = Shared { global: shared.global * factor, ..*shared };
-            self.log_shared(group, moved) - count * factor.ln() - log_sum(factor.powi(-2))
+            self.log_shared(group, moved) - count * factor.ln() - log_sum(&lambdas, factor.powi(-2))
         });
         shared.global *= factor;
         columns.iter().for_each(|&j| local[j] *= factor * factor);
     }
+}
+
+/// `Σ ln(1 + factor·square)`. One logarithm serves sixteen terms, unless their product is out of range.
+pub(super) fn log_sum(squares: &[f64], factor: f64) -> f64 {
+    let of_chunk = |chunk: &[f64]| match chunk.iter().map(|square| 1.0 + factor * square).product::<f64>() {
+        f64::INFINITY => chunk.iter().map(|square| (factor * square).ln_1p()).sum(),
+        product => product.ln(),
+    };
+    squares.chunks(16).map(of_chunk).sum()
 }
 
 /// `ξ` given `z`, where `z` is normal with precision `ξ` and has this shape (Andrews and Mallows 1974).

@@ -6,7 +6,7 @@
 use rand::RngExt;
 
 use super::likelihood::{Columns, Likelihood};
-use super::mixture::{Mixture, Shared, State};
+use super::mixture::{Mixture, Shared, State, log_sum};
 use super::slice;
 use crate::kernels;
 use crate::prior::Shape;
@@ -14,6 +14,8 @@ use crate::sampling::Random;
 
 /// How many heavy-tailed columns are stretched alone in a sweep.
 const STRETCHED_ALONE: usize = 3;
+/// A priori, about two thirds as many of a horseshoe's columns have a `λ` that counts as large.
+const HELD_BY_DEVIATION: f64 = 100.0;
 
 pub(super) struct Moves<'a> {
     columns: &'a Columns<'a>,
@@ -117,27 +119,38 @@ impl<'a> Moves<'a> {
         at.state.scales.shared.iter_mut().for_each(|it| *it = it.times(step.exp()));
     }
 
-    /// Moves a horseshoe's `τ` alone, with each coefficient held in units of its prior deviation. Those that fill the
-    /// slab stay, so they do not resist.
+    /// Moves a horseshoe's `τ` alone. The few coefficients with a large `λ` are held in units of their prior deviation,
+    /// so those that fill the slab stay and do not resist. The rest move in proportion, which takes one product in all.
     fn stretch_under_slab(&self, group: usize, at: &mut Position<'_, '_>, random: &mut Random) {
-        let State { theta, local, scales } = at.state;
-        let (present, floor) = (scales.shared[group], scales.shared[group].floor());
+        let (State { theta, local, scales }, data) = (&mut *at.state, self.columns.data);
+        let (present, floor, priors) = (scales.shared[group], scales.shared[group].floor(), self.mixture.priors);
         let shared = |factor: f64| Shared { global: present.global * factor, ..present };
+        let members = &priors.groups[group].columns;
+        let large = (members.len() as f64 / HELD_BY_DEVIATION).max(1.0).powi(-2);
+        let (held, bulk): (Vec<usize>, Vec<usize>) = members.iter().partition(|&&j| local[j] < large);
+        let mut direction = vec![0.0; theta.len()];
+        bulk.iter().for_each(|&j| direction[j] = theta[j]);
+        let (image, few) = (self.columns.product(&direction), data.scaling.select(data.matrix(), held.iter().copied()));
+        let squares: f64 = bulk.iter().map(|&j| (theta[j] / priors.columns[j].scale_at(scales.noise)).powi(2)).sum();
+        let lambdas = Vec::from_iter(bulk.iter().map(|&j| local[j].recip()));
         let moved = |factor: f64| {
-            let mut moved = theta.clone();
-            for &j in &self.mixture.priors.groups[group].columns {
-                moved[j] *= factor * ((local[j] + floor) / (local[j] + factor * factor * floor)).sqrt();
-            }
-            moved
+            let growth = |j: usize| factor * ((local[j] + floor) / (local[j] + factor * factor * floor)).sqrt() - 1.0;
+            let changes = Vec::from_iter(held.iter().map(|&j| theta[j] * growth(j)));
+            let (mut moved, mut predictor) =
+                (along(theta, factor - 1.0, &direction), along(at.predictor, factor - 1.0, &image));
+            held.iter().zip(&changes).for_each(|(&j, change)| moved[j] += change);
+            few.add_product(0..predictor.len(), &changes, &mut predictor);
+            (moved, predictor)
         };
         let factor = slice::factor(self.width, random, |factor| {
-            let moved = moved(factor);
-            at.likelihood.log_likelihood(&self.columns.predictor(&moved), scales.noise)
+            let (moved, predictor) = moved(factor);
+            // What is left of the bulk's prior and Jacobian is the slab's part.
+            0.5 * (log_sum(&lambdas, shared(factor).floor()) - squares * (factor / present.slab).powi(2))
+                + at.likelihood.log_likelihood(&predictor, scales.noise)
                 + self.mixture.log_prior(&[], &moved, local, scales)
                 + self.mixture.log_shared(group, shared(factor))
         });
-        (*theta, scales.shared[group]) = (moved(factor), shared(factor));
-        *at.predictor = self.columns.predictor(theta);
+        ((*theta, *at.predictor), scales.shared[group]) = (moved(factor), shared(factor));
     }
 
     /// Stretches one coefficient, holding the predictor either at its column's mean or at zero, where an indicator

@@ -215,18 +215,17 @@ impl Wide {
         kernels::add_scaled(&mut pulls, 1.0, &self.layout.located);
         linalg::add_columns(&mut pulls, &self.layout.design, theta.iter().map(|value| -value));
         kernels::multiply(&mut pulls, &precisions);
-        let mut weighted = precisions.clone();
+
         let groups = mixture.priors.groups.iter().enumerate().filter(|(group, _)| mixture.is_horseshoe(*group));
         let members: Vec<usize> = groups.flat_map(|(_, group)| &group.columns).copied().collect();
         for j in ordered(members.len(), is_reversed).map(|member| members[member]) {
             let [above, below, normal] = [(); 3].map(|()| random.sample::<f64, _>(StandardNormal));
             let (proposal, column) = ((above / below).powi(2), self.column(j));
             let value = mixture.variance(j, proposal, scales).sqrt() * normal;
-            weighted.iter_mut().zip(column.iter().zip(&precisions)).for_each(|(out, (z, weight))| *out = z * weight);
-            let step = value - theta[j];
-            let loss = step * (0.5 * step * kernels::dot(column, &weighted) - kernels::dot(column, &pulls));
+            let (step, [square, pull]) = (value - theta[j], kernels::square_and_dot(column, &precisions, &pulls));
+            let loss = step * (0.5 * step * square - pull);
             if loss < random.sample(Exp1) && proposal.is_normal() {
-                kernels::add_scaled(&mut pulls, -step, &weighted);
+                kernels::add_scaled_product(&mut pulls, -step, column, &precisions);
                 (theta[j], local[j]) = (value, proposal);
             }
         }
