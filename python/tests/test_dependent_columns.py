@@ -48,6 +48,19 @@ def test_profiles_allow_for_that_gap(family):
     assert_allclose(*(riata.Model.from_arrays(A, y, family=family).profile().lower[2] for A in (near, X)), rtol=1e-5)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_two_near_dependencies_leave_the_errors_of_predictions_alone(family):
+    X, y = sample(family)
+    X = np.c_[X, np.roll(X, 1, axis=0)] + 2
+    near = X.copy()
+    near[:, 2], near[:, 5] = X[:, 0] - X[:, 1] + 2.0**-28 * X[:, 2], X[:, 3] - X[:, 4] + 2.0**-28 * X[:, 5]
+    hard, easy = (riata.Model.from_arrays(A, y, family=family) for A in (near, X))
+    assert_allclose(hard.fit().intercept_stderr, easy.fit().intercept_stderr, rtol=1e-5)
+    assert_allclose(hard.fit().confidence(near).sd, easy.fit().confidence(X).sd, rtol=1e-5)
+    if family == "gaussian":
+        assert_allclose(hard.influence().leverage, easy.influence().leverage, rtol=1e-5)
+
+
 @pytest.mark.parametrize("alpha", [1e-10, 1e-14, 1e-30])
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 def test_a_faint_ridge_shares_an_effect_so_that_its_penalty_is_least(family, alpha):

@@ -2,7 +2,7 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltRegularization, cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatMut, MatRef, Par};
 
 use super::{add_product, column_panels, grow};
@@ -131,12 +131,13 @@ impl Cholesky {
         self.backward(vector);
     }
 
-    /// `L⁻¹`, with zeros above its diagonal.
+    /// `L⁻¹`, with zeros above its diagonal. It is solved a row at a time, so that in its product with a row of data
+    /// the rounding cancels as the entries do. By columns, two near dependencies would square the error.
     pub fn inverse_lower(&self) -> Mat<f64> {
         let mut inverse = Mat::identity(self.size, self.size);
-        threads::map(self.size.pow(3) / 48, column_panels(inverse.as_mut(), 64), |(columns, panel)| {
-            let first = columns.start;
-            solve_lower_triangular_in_place(self.lower().get(first.., first..), panel.get_mut(first.., ..), Par::Seq);
+        threads::map(self.size.pow(3) / 48, column_panels(inverse.as_mut().transpose_mut(), 64), |(rows, panel)| {
+            let upper = self.lower().get(..rows.end, ..rows.end).transpose();
+            solve_upper_triangular_in_place(upper, panel.get_mut(..rows.end, ..), Par::Seq);
         });
         inverse
     }
