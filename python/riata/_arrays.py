@@ -79,6 +79,9 @@ def design(matrix: Any, what: str, *, is_guarded: bool = True) -> Design:
     if not is_sparse:
         return Design.dense((matrix, is_the_callers and is_guarded), matrix.shape)
     compressed = matrix if matrix.format in ("csc", "csr") else matrix.tocsc()
+    if compressed.dtype == np.bool_:
+        compressed = compressed.copy()
+        compressed.sum_duplicates()  # The engine would add them as numbers.
     starts, indices = (
         contiguous(part, np.int32 if part.dtype == np.int32 else np.int64)
         for part in (compressed.indptr, compressed.indices)

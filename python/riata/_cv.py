@@ -45,7 +45,10 @@ class Cv(Plottable, Tabular):
     alphas = Attribute[Floats]("The strengths of the penalty, in descending order.")
     mean_loss = Attribute[Floats]("The weighted mean held-out loss at each alpha.")
     se_loss = Attribute[Floats]("Its standard error between folds.")
-    fold_losses = Attribute[Floats]("Alphas × folds: each fold's own mean loss. Leave-one-out has no columns.")
+    fold_losses = Attribute[Floats](
+        "Alphas × folds: each fold's own mean loss, with labelled folds in the order of their first rows. "
+        "Leave-one-out has no columns."
+    )
     alpha_min = Attribute[float]("The alpha with the least loss.")
     alpha_1se = Attribute[float]("The largest alpha whose loss is within one standard error of the least.")
     approximate = Attribute[bool]("Whether the losses come from the approximation to leave-one-out.")

@@ -106,14 +106,24 @@ def table(data: Any, empty_rows: bool = False) -> Table:
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return Table.from_columns([(str(name), column(values, f"column `{name}`")) for name, values in data.items()])
     if is_instance(data, "polars", "DataFrame"):
-        # Polars exports a column of the null type with a buffer that Arrow's format forbids.
-        data = data.cast({sys.modules["polars"].Null: sys.modules["polars"].Float64})
+        data = _in_arrow_types(data, sys.modules["polars"])
     if hasattr(data, "__arrow_c_stream__"):
         return Table.from_arrow(data.__arrow_c_stream__())
     raise DataError(
         f"the data is a {type(data).__name__}; give a pandas, Polars or Arrow table, a dict of columns or a file's "
         "path, or use `Model.from_arrays`"
     )
+
+
+def _in_arrow_types(frame: Any, polars: Any) -> Any:
+    """Polars exports 128-bit integers in a type of its own, and its null type with a buffer that Arrow forbids."""
+    changes = []
+    for position, (name, kind) in enumerate(frame.schema.items()):
+        if kind == polars.Null or str(kind) in ("Int128", "UInt128"):
+            changes.append(polars.nth(position).cast(polars.Float64))
+        elif kind.is_nested():  # It may hold those, and no model can use it.
+            changes.append(polars.lit(None, polars.List(polars.Float64)).alias(name))
+    return frame.with_columns(changes) if changes else frame
 
 
 def column(values: Any, what: str) -> Column:

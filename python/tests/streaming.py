@@ -52,6 +52,7 @@ def assert_same_answers(streamed, held):
     assert_allclose([ours.aic, ours.bic], [theirs.aic, theirs.bic], rtol=1e-8)
     ours, theirs = (model.cv(l1_ratio=0.5, alphas=[0.1, 0.01, 0.001], folds="fold") for model in (streamed, held))
     assert_allclose(ours.mean_loss, theirs.mean_loss, rtol=1e-4)
+    assert_allclose(ours.fold_losses, theirs.fold_losses, rtol=1e-3)
     assert_same_fit(ours.one_se, theirs.one_se, digits=4)
     assert_allclose(list(streamed.vif().values.values()), list(held.vif().values.values()), rtol=1e-8)
     ours, theirs = streamed.posterior(method="laplace"), held.posterior(method="laplace")

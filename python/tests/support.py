@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -37,8 +38,8 @@ def in_our_order(theirs, names):
 
 
 def printed_by(script):
-    """What a fresh interpreter prints."""
+    """What a fresh interpreter prints. It can import the modules of this folder."""
     command = [sys.executable, "-c", textwrap.dedent(script)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()

@@ -1,4 +1,6 @@
 import gc
+import itertools
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -27,18 +29,41 @@ def with_duplicates(X):
     return sp.csr_array((half.data.repeat(2), half.indices.repeat(2), 2 * half.indptr), X.shape)
 
 
+def unsorted(X, form):
+    matrix = sp.coo_array(X).asformat(form)
+    order = np.concatenate([np.arange(start, end)[::-1] for start, end in itertools.pairwise(matrix.indptr)])
+    return type(matrix)((matrix.data[order], matrix.indices[order], matrix.indptr), X.shape)
+
+
+def twice_true(X):
+    once = sp.csc_array(X.astype(bool))
+    return sp.csc_array((once.data.repeat(2), once.indices.repeat(2), 2 * once.indptr), X.shape)
+
+
+def mapped(X):
+    with tempfile.TemporaryFile() as file:
+        X.tofile(file)
+        return np.memmap(file, X.dtype, "r", shape=X.shape)
+
+
 LAYOUTS = {
     "C": np.ascontiguousarray,
     "F": np.asfortranarray,
     "strided": lambda X: X.repeat(2, 1)[:, ::2],
     "reversed": lambda X: X[::-1].copy()[::-1],
     "unaligned": unaligned,
+    "read-only": lambda X: np.frombuffer(X.tobytes()).reshape(X.shape),
+    "memory-mapped": mapped,
     "masked": np.ma.masked_invalid,
     "list": np.ndarray.tolist,
     "pandas": pd.DataFrame,
     "polars": pl.DataFrame,
     "int64 indices": with_wide_indices,
     "duplicates": with_duplicates,
+    "csc duplicates": lambda X: with_duplicates(X.T).T,
+    "boolean duplicates": twice_true,
+    "unsorted csc": lambda X: unsorted(X, "csc"),
+    "unsorted csr": lambda X: unsorted(X, "csr"),
     "sparse integers": lambda X: sp.csc_matrix(X.astype(np.int8)),
     **{dtype: lambda X, dtype=dtype: X.astype(dtype) for dtype in ["f2", "f4", ">f8", "g", "i8", "u1", "?", "O"]},
     **{form: lambda X, form=form: sp.coo_array(X).asformat(form) for form in ["csc", "csr", "coo", "lil", "bsr"]},
@@ -77,9 +102,10 @@ def test_a_large_array_is_borrowed_and_a_change_to_it_is_refused(changed):
     X, weights = LAYOUTS.get(changed, np.asarray)(X), np.ones(len(y))
     model = Model.from_arrays(X, y, weights=weights)
     path = model.path(alphas=[0.1])
+    fit = path.at(0.1)
     values = {"y": y, "weights": weights}.get(changed, X.data if changed == "csc" else X)
     values.flat[-1] += 1
-    for question in [model.fit, model.cv, lambda: path.at(0.2)]:
+    for question in [model.fit, model.cv, lambda: path.at(0.2), lambda: fit.plot("residuals", data=model)]:
         with pytest.raises(DataError, match="changed"):
             question()
 

@@ -86,3 +86,30 @@ def test_a_bad_row_is_reported_with_its_partition(client, frame):
     frame.loc[2003, "b"] = np.inf
     with pytest.raises(riata.DataError, match=r"partition 3: .*`b`.* row 3 "):
         Model("y ~ b", spread(frame, 4))
+
+
+def test_categories_of_numbers_that_each_partition_found_for_itself(frame):
+    frame = frame.assign(dose=np.select([frame.index < 1000, frame.index < 2000], [10, 2], 1) + 20 * frame.flag)
+    with dask.config.set(scheduler="synchronous"):
+        ours = Model("y ~ dose", spread(frame, 4).astype({"dose": "category"})).fit()
+    assert_same_fit(ours, Model("y ~ dose", frame.astype({"dose": "category"})).fit(), digits=10)
+
+
+@pytest.mark.parametrize("name", ["a", "w", "town"])
+def test_a_change_to_any_column_between_passes_is_refused(frame, name):
+    frame = frame.copy()
+    rows = dd.from_map(lambda start: frame.iloc[start : start + 1500], [0, 1500], meta=frame.iloc[:0])
+    with dask.config.set(scheduler="synchronous"):
+        model = Model("cost ~ a + town", rows, family="gamma", weights="w")
+        frame.loc[0, name] = frame.loc[2999, name]
+        with pytest.raises(riata.DataError, match="changed"):
+            model.fit()
+
+
+def test_assigning_to_a_frame_does_not_change_its_model(frame):
+    rows = dd.from_pandas(frame, npartitions=2)
+    with dask.config.set(scheduler="synchronous"):
+        model = Model("y ~ a", rows)
+        rows["a"] = -rows["a"]
+        ours, theirs = model.cv(folds="fold"), Model("y ~ a", frame).cv(folds="fold")
+    assert_allclose(ours.mean_loss, theirs.mean_loss, rtol=1e-9)

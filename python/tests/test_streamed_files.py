@@ -173,6 +173,105 @@ def test_what_cannot_stream_says_what_can(frame, folder):
         Model("y ~ a", folder, weights=frame.w)
 
 
+NEED_ROWS = {
+    "robust": lambda model, _: model.fit(robust="HC1"),
+    "influence": lambda model, _: model.influence(),
+    "profile": lambda model, _: model.profile(),
+    "likelihood_ratio_tests": lambda model, _: model.likelihood_ratio_tests(),
+    "evidence": lambda model, _: model.evidence(),
+    "prior_predictive": lambda model, _: model.prior_predictive(),
+    "stability": lambda model, _: model.stability(),
+    "report": lambda model, _: model.report(),
+    "horseshoe": lambda model, _: model.posterior(prior=riata.Horseshoe()),
+    "residuals": lambda model, _: model.fit().plot("residuals", data=model),
+    "calibration": lambda model, _: model.posterior().plot("calibration"),
+    "loo": lambda model, _: model.posterior().loo(),
+    "loo after an update": lambda model, frame: model.posterior().update(frame[:50]).loo(),
+    "log_likelihood": lambda model, _: model.posterior().to_arviz(log_likelihood=True),
+}
+
+
+@pytest.mark.parametrize("question", NEED_ROWS)
+def test_the_rows_that_stand_in_answer_no_question_about_rows(question, frame, folder):
+    with pytest.raises(riata.ModelError, match="needs all the rows in memory"):
+        NEED_ROWS[question](Model("y ~ a + town", folder), frame)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "logit"])
+def test_results_are_saved_and_plotted(name, frame, folder, tmp_path):
+    response, options = RESPONSES[name]
+    models = both(f"{response} ~ a + b + town", frame, folder, **options)
+    for question in [Model.fit, lambda model: model.posterior(method="laplace")]:
+        ours, theirs = map(question, models)
+        ours.save(tmp_path / "model.json")
+        assert_allclose(riata.load(tmp_path / "model.json").predict(frame), theirs.predict(frame), atol=1e-6)
+        assert "town[Rye]" in ours.plot().svg
+    assert "town[Rye]" in ours.plot("prior").svg
+    assert "town[Rye]" in models[0].vif().plot("correlations", data=models[0]).svg
+
+
+def awkward(frame):
+    """With levels and a column that one fold has alone, and a level whose counts are all zero."""
+    frame = frame.dropna().reset_index(drop=True)
+    frame.loc[frame.index[frame.fold == 1][:12], "town"] = "Zed"
+    return frame.assign(
+        only=frame.b * (frame.fold == 2),
+        near=frame.a + 1e-4 * frame.exposure,
+        some=frame.w * (frame.town != "Ayr") * (frame.index % 5 > 0),
+        site=frame.fold.map(dict(enumerate(["north", "east", "south", "west"]))),
+        ranked=pd.Categorical(frame.town, ["Wem", "Nil", "Zed", "Ayr", "Rye", "Ely"]),
+        grade=1 + (frame.bought == "yes"),
+        nones=frame.claims * (frame.town != "Ayr"),
+        late=frame.town.where(frame.index > 600),
+    )
+
+
+AWKWARD = {
+    "no intercept": ("0 + a + c + town", {}),
+    "unscaled": ("a + c + flag", {"standardize": False}),
+    "zero weights": ("a + poly(c, 2) + town", {"weights": "some", "frequency": "repeats"}),
+    "rare in folds": ("a + town + only", {}),
+    "nearly collinear": ("a + near + b", {}),
+    "references": ("ranked + C(repeats, ref=2):a", {}),
+    "missing partitions": ("a + late", {}),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+@pytest.mark.parametrize(
+    ("response", "likelihood"),
+    [("y", {}), ("grade", {"family": "binomial", "event": 2}), ("claims", {"family": "negative_binomial"})],
+)
+def test_awkward_models_answer_as_in_memory(case, response, likelihood, tmp_path):
+    frame, (terms, options) = awkward(sales(1200)), AWKWARD[case]
+    models = both(f"{response} ~ {terms}", frame, written(frame, tmp_path, [3, 600]), **likelihood, **options)
+    prior = {"a": riata.Normal(0.7, 0.05)} if "a" in terms.split() else riata.StudentT(3, 0, 0.1)
+    assert_same_fit(*(model.fit() for model in models), digits=4)
+    assert_same_fit(*(model.mode(prior=prior) for model in models), digits=4)
+    searches = (model.cv(0.5, alphas=[0.1, 0.01], folds="site") for model in models)
+    assert_allclose(*(search.fold_losses for search in searches), rtol=1e-3)
+
+
+@pytest.mark.parametrize("limits", [{}, {"lower": {"a": 0}}, {"upper": 0.1}])
+def test_counts_that_are_all_zero_in_a_level(limits, tmp_path):
+    frame = awkward(sales(1200))
+    models = both("nones ~ 0 + a + town", frame, written(frame, tmp_path, [600]), family="poisson", weights="w")
+    with pytest.warns(riata.SeparationWarning):
+        assert_same_fit(*(model.fit(**limits) for model in models), digits=5)
+
+
+def test_more_columns_than_rows(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 70))).add_prefix("x").eval("y = x0 + x1 > 0")
+    for family in ["gaussian", "binomial"]:
+        models = both("y ~ .", frame, written(frame, tmp_path, [15]), family=family)
+        assert_same_fit(*(model.fit(0.05, 0.5) for model in models), digits=5)
+
+
+def test_a_response_of_words_is_refused_at_its_row(frame, folder):
+    with pytest.raises(riata.DataError, match=r"00\.parquet: .*`Wem` in row 0"):
+        Model("town ~ b", folder)
+
+
 def test_the_command_streams(frame, tmp_path):
     frame.to_csv(tmp_path / "sales.csv", index=False)
     command = [sys.executable, "-m", "riata", "fit", tmp_path / "sales.csv", "y ~ a + town", "--json"]

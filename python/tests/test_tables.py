@@ -133,3 +133,21 @@ def test_read_csv_takes_a_files_settings(tmp_path):
     fit = Model("y ~ .", table).fit(1e-9)
     assert fit.dropped_rows == {"café": 1}
     assert fit.intercept == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("kind", [pa.float64(), pa.int32(), pa.decimal128(5, 1)])
+def test_arrow_buffers_may_lie_at_any_address(kind):
+    aligned = pa.array([1, 2, 4], kind)
+    moved = pa.py_buffer(b"\0" + aligned.buffers()[1].to_pybytes()).slice(1)
+    rows = pa.table({"x": pa.Array.from_buffers(kind, 3, [None, moved]), "y": [3, 6, 12]})
+    assert Model("y ~ x", rows).fit().coef == pytest.approx([3])
+
+
+def test_polars_types_that_arrow_lacks():
+    rows = pl.DataFrame({"x": pl.Series([1, 2, 4], dtype=pl.Int128), "y": [3, 6, 12], "notes": [[None]] * 3})
+    assert Model("y ~ x", rows).fit().coef == pytest.approx([3])
+
+
+def test_categories_of_numbers_in_parquet_are_sorted_whatever_the_order_of_the_rows(tmp_path):
+    pd.DataFrame({"dose": pd.Categorical([10, 5, 0] * 2), "y": range(6)}).to_parquet(tmp_path / "doses.parquet")
+    assert Model("y ~ dose", tmp_path / "doses.parquet").fit().names == ("dose[5]", "dose[10]")

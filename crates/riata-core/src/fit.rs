@@ -118,8 +118,13 @@ impl Model {
             Model,
             "`firth` is for binomial and poisson models, with `alpha` = 0 and no bounds"
         );
-        let settings = settings.clone();
-        self.answer_from_sums(if is_gaussian { 30 } else { 100 }, move |data, watch| Fit::of(data, &settings, watch))
+        if settings.robust.is_some() {
+            self.require_rows("`robust`")?;
+        }
+        let (settings, sums_suffice) = (settings.clone(), !is_plain && settings.solver == Solver::Auto);
+        self.answer_by_solver(sums_suffice, if is_gaussian { 30 } else { 100 }, move |data, watch| {
+            Fit::of(data, &settings, watch)
+        })
     }
 }
 

@@ -70,4 +70,4 @@ pub use sampling::{Mixing, Transition};
 pub use select::{Contender, Contest, ContestSettings, Score, Standing};
 pub use select::{Conventions, Curve, Cv, CvSettings, Folds, Loss, Spacing, Stability, StabilitySettings};
 pub use streamed::{Batch, MOST_STREAMED_COLUMNS, Partitions, Pass, Progress, Totals, with_progress};
-pub use threads::{Observer, on_threads, set_threads};
+pub use threads::{Observer, on_caller, on_threads, set_threads};

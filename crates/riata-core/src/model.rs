@@ -1,5 +1,6 @@
 //! Checked data and a likelihood. Each question to a model is answered in its own module.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use crate::design::{Audit, Check, Matrix, Scaling, Spread, unchanged};
@@ -81,7 +82,12 @@ impl Model {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.data.streamed.as_ref().map_or(self.data.rows(), Streamed::rows)
+        self.data.real_rows()
+    }
+
+    /// The rows of positive weight, with their repeats.
+    pub fn observations(&self) -> f64 {
+        self.data.observations
     }
 
     /// This model, with an observer that hears of progress and can stop its computations.
@@ -115,7 +121,8 @@ impl Model {
 
     /// Fails if a borrowed array has changed since the model was built. Every question checks this itself.
     pub fn check_unchanged(&self) -> Result<()> {
-        self.answer_from_sums(1, |_, _| Ok(()))
+        let data = self.data();
+        threads::sized(data.rows().saturating_mul(data.columns()), || data.check_unchanged())
     }
 
     /// The sum of the weights times the frequencies: the objective's `W`.
@@ -144,6 +151,19 @@ impl Model {
         passes: usize,
         question: impl FnOnce(&Data, &Watch) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.answer_by_solver(false, passes, question)
+    }
+
+    /// The same, where `sums_suffice` says that the question reads a tall Gaussian model's columns only to sum them.
+    ///
+    /// Borrowed memory is checked before the question and again after it, as another thread may write meanwhile. A
+    /// single pass that checks the values as it sums them does for both.
+    pub(crate) fn answer_by_solver<T: Send + 'static>(
+        &self,
+        sums_suffice: bool,
+        passes: usize,
+        question: impl FnOnce(&Data, &Watch) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let data = self.data.clone();
         if data.streamed.is_some() {
             return threads::observed_apart(self.observer.as_deref(), move |watch| question(&data, watch));
@@ -151,13 +171,20 @@ impl Model {
         let work = (data.rows() + 64).saturating_mul(data.columns() + 1).saturating_mul(passes);
         threads::observed(self.observer.as_deref(), work, move |watch| {
             unchanged(data.digest() == data.digest)?;
-            if let Some(check) = data.matrix().audit().map(|audit| Check { audit, expected: data.array_digest }) {
-                // Questions to a tall Gaussian model start by summing its rows, which can check them too.
-                if prefers_sums(&data, true) { watch.defer(check) } else { check.verify()? }
+            // Questions to a tall Gaussian model start by summing its rows, which can check them too.
+            let is_summed = prefers_sums(&data, true);
+            if let Some(check) = data.array_check() {
+                if is_summed { watch.defer(check) } else { check.verify()? }
             }
-            let answer = question(&data, watch);
-            watch.take_check().map(Check::verify).transpose()?;
-            answer
+            // Sparse indices that change can be out of range.
+            let answer = catch_unwind(AssertUnwindSafe(|| question(&data, watch)));
+            watch.check()?;
+            if watch.take_check().is_none() && is_summed && sums_suffice {
+                unchanged(data.digest() == data.digest)?;
+            } else {
+                data.check_unchanged()?;
+            }
+            answer.unwrap_or_else(|panic| resume_unwind(panic))
         })
     }
 }
@@ -225,6 +252,15 @@ impl Data {
         (self.scaling, self.scaled) = (Scaling::new(&self.spread, self.settings.intercept, &scaled), scaled);
     }
 
+    fn array_check(&self) -> Option<Check> {
+        self.matrix().audit().map(|audit| Check { audit, expected: self.array_digest })
+    }
+
+    fn check_unchanged(&self) -> Result<()> {
+        unchanged(self.digest() == self.digest)?;
+        self.array_check().map_or(Ok(()), Check::verify)
+    }
+
     fn digest(&self) -> u64 {
         let vectors = [&self.settings.weights, &self.settings.frequency, &self.settings.offset];
         let vectors = vectors.into_iter().flatten().chain([&self.response]);
@@ -237,6 +273,11 @@ impl Data {
 
     pub fn rows(&self) -> usize {
         self.design.rows()
+    }
+
+    /// As [`Self::rows`], but not those that stand in for streamed ones.
+    pub fn real_rows(&self) -> usize {
+        self.streamed.as_ref().map_or(self.rows(), Streamed::rows)
     }
 
     pub fn columns(&self) -> usize {
@@ -275,6 +316,12 @@ impl Data {
             (0..self.settings.weights.as_ref().map_or(0, |_| self.rows())).filter(|&row| self.repeats(row) > 0.0);
         let of_rows = || used.map(|row| self.repeats(row) * self.prior_weight(row).ln()).sum();
         self.streamed.as_ref().map_or_else(of_rows, Streamed::log_weights)
+    }
+
+    /// How many observations have a response above zero.
+    pub fn positive_responses(&self) -> f64 {
+        let of_rows = || (0..self.rows()).filter(|&row| self.response[row] > 0.0).map(|row| self.repeats(row)).sum();
+        self.streamed.as_ref().map_or_else(of_rows, Streamed::positive_responses)
     }
 
     /// Whether a binomial response has any value but 0 and 1.

@@ -94,7 +94,7 @@ impl Model {
         settings.per_column.check(self.design().names())?;
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let (model, l1_ratio, per_column) = (self.clone(), settings.l1_ratio, settings.per_column.clone());
-        self.answer_from_sums(alphas.as_ref().map_or(100, |alphas| alphas.len().max(30)), move |data, watch| {
+        self.answer_by_solver(true, alphas.as_ref().map_or(100, |alphas| alphas.len().max(30)), move |data, watch| {
             let data = &*likelihood::for_paths(data, &per_column, alphas.as_deref(), watch)?;
             let sample = Sample::whole(data);
             let mut optimizer = Optimizer::whole(&sample, &per_column, Solver::Auto, false, watch)?;

@@ -2,11 +2,13 @@
 //!
 //! Callers split work by the data alone and results merge in a fixed order, so no answer depends on the thread count.
 
+use std::cell::OnceCell;
 use std::ops::{ControlFlow, Range};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -59,40 +61,43 @@ impl Watch {
     }
 }
 
+/// One process's threads, once they are started.
 struct Pool {
-    threads: usize,
-    /// The process that started the threads: a forked child has none of them.
-    started: Option<(u32, Arc<ThreadPool>)>,
+    process: u32,
+    started: Mutex<Option<Arc<ThreadPool>>>,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { threads: 0, started: None });
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+/// A forked child has none of its parent's threads, and one of them may have held any lock. So the way to the pool has
+/// no lock, and the parent's pool is neither touched nor dropped.
+static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Sets how many threads later calls use. Zero, the default, means `RAYON_NUM_THREADS` or else every core.
 pub fn set_threads(threads: usize) {
-    let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    pool.threads = threads;
-    pool.retire();
+    THREADS.store(threads, Relaxed);
+    *started() = None;
 }
 
-impl Pool {
-    fn retire(&mut self) {
-        if let Some(inherited) = self.started.take().filter(|(owner, _)| *owner != std::process::id()) {
-            // Dropping it would signal threads that do not exist here, through locks that they may have held.
-            std::mem::forget(inherited);
+fn started() -> MutexGuard<'static, Option<Arc<ThreadPool>>> {
+    loop {
+        let (known, process) = (POOL.load(Acquire), std::process::id());
+        // SAFETY: the pointer is null or comes from `Box::into_raw`, and is never freed or written through.
+        if let Some(pool) = unsafe { known.as_ref() }.filter(|pool| pool.process == process) {
+            return pool.started.lock().unwrap_or_else(PoisonError::into_inner);
         }
+        let own = Box::into_raw(Box::new(Pool { process, started: Mutex::default() }));
+        // If another thread was first, its pool serves as well.
+        let _ = POOL.compare_exchange(known, own, AcqRel, Acquire);
     }
 }
 
 fn pool() -> Result<Arc<ThreadPool>> {
-    let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, threads)) = pool.started.as_ref().filter(|(owner, _)| *owner == std::process::id()) {
+    let mut started = started();
+    if let Some(threads) = &*started {
         return Ok(threads.clone());
     }
-    pool.retire();
-    let built = ThreadPoolBuilder::new().num_threads(pool.threads).build();
-    let threads = Arc::new(built.map_err(no_threads)?);
-    pool.started = Some((std::process::id(), threads.clone()));
-    Ok(threads)
+    let built = ThreadPoolBuilder::new().num_threads(THREADS.load(Relaxed)).build().map_err(no_threads)?;
+    Ok(started.insert(built.into()).clone())
 }
 
 /// Runs `job` on riata's threads, so that parallel loops inside it, rayon's included, obey [`set_threads`] and
@@ -118,7 +123,7 @@ pub(crate) fn observed<T: Send + 'static>(
         return sized(work, || job(&Watch::default()));
     };
     let pool = pool()?;
-    wait(observer, job, |task| {
+    wait(observer, job, |task, _| {
         pool.spawn(task);
         Ok(())
     })
@@ -130,7 +135,31 @@ pub(crate) fn observed_apart<T: Send + 'static>(
     job: impl FnOnce(&Watch) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let Some(observer) = observer else { return job(&Watch::default()) };
-    wait(observer, job, |task| std::thread::Builder::new().spawn(task).map(drop).map_err(no_threads))
+    wait(observer, job, |task, caller| {
+        let task = move || {
+            CALLER.with(|known| drop(known.set(caller)));
+            task();
+        };
+        std::thread::Builder::new().spawn(task).map(drop).map_err(no_threads)
+    })
+}
+
+type Errand = Box<dyn FnOnce() + Send>;
+/// The way to a thread that waits for a job. `None` says that the job is done.
+type Caller = Sender<Option<Errand>>;
+
+thread_local! {
+    static CALLER: OnceCell<Caller> = const { OnceCell::new() };
+}
+
+/// Runs `errand` on the thread that asked the question which this one is answering. A pass uses it to call into a
+/// language whose signals and settings belong to that thread, and whose code must not outlive the question.
+pub fn on_caller<T: Send + 'static>(errand: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let Some(caller) = CALLER.with(|caller| caller.get().cloned()) else { return errand() };
+    let (sender, receiver) = channel();
+    // A caller that has left drops the errand, and the sender with it.
+    drop(caller.send(Some(Box::new(move || drop(sender.send(errand()))))));
+    receiver.recv().unwrap_or(Err(Error::Interrupted))
 }
 
 fn no_threads(cause: impl std::fmt::Display) -> Error {
@@ -140,22 +169,26 @@ fn no_threads(cause: impl std::fmt::Display) -> Error {
 fn wait<T: Send + 'static>(
     observer: &dyn Observer,
     job: impl FnOnce(&Watch) -> Result<T> + Send + 'static,
-    spawn: impl FnOnce(Box<dyn FnOnce() + Send>) -> Result<()>,
+    spawn: impl FnOnce(Errand, Caller) -> Result<()>,
 ) -> Result<T> {
     let watch = Arc::new(Watch::default());
-    let (sender, receiver) = sync_channel(1);
-    let shared = watch.clone();
-    spawn(Box::new(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&shared)))))))?;
+    let ((sender, outcome), (caller, errands)) = (channel(), channel());
+    let (shared, done) = (watch.clone(), caller.clone());
+    let task = move || {
+        drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&shared)))));
+        drop(done.send(None));
+    };
+    spawn(Box::new(task), caller)?;
     loop {
-        match receiver.recv_timeout(OBSERVER_INTERVAL) {
-            Ok(outcome) => return outcome.unwrap_or_else(|panic| resume_unwind(panic)),
+        match errands.recv_timeout(OBSERVER_INTERVAL) {
+            Ok(Some(errand)) => errand(),
+            Ok(None) => return outcome.recv().expect("it was sent first").unwrap_or_else(|panic| resume_unwind(panic)),
             Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
-            Err(RecvTimeoutError::Timeout) => {
-                if observer.observe(watch.done.load(Relaxed), watch.total.load(Relaxed)).is_break() {
-                    watch.cancelled.store(true, Relaxed);
-                    return Err(Error::Interrupted);
-                }
-            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if observer.observe(watch.done.load(Relaxed), watch.total.load(Relaxed)).is_break() {
+            watch.cancelled.store(true, Relaxed);
+            return Err(Error::Interrupted);
         }
     }
 }

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMappingProxy, PyTuple};
 use riata::{Coefficients, Field};
 
-use crate::calls::{detached, exception, warn};
+use crate::calls::{detached, warn};
 
 /// With more columns than this, a matrix of coefficients is sparse.
 const WIDEST_DENSE: usize = 1000;
@@ -76,7 +76,7 @@ fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> 
         Field::Vector(numbers) => Ok(read_only(py, numbers).into_any()),
         Field::Matrix(values, shape) => read_only(py, values).reshape(shape).map(Bound::into_any),
         Field::Indices(indices) => Ok(read_only(py, indices.iter().map(|&index| index as isize).collect()).into_any()),
-        Field::Lazy { compute, .. } => value(py, compute().map_err(exception)?),
+        Field::Lazy { compute, .. } => value(py, detached(py, move || compute())?),
         Field::Names(names) => PyTuple::new(py, names.iter())?.into_bound_py_any(py),
         Field::Coefficients(coefs) if coefs.width > WIDEST_DENSE => sparse(py, coefs),
         Field::Coefficients(coefs) => dense(py, coefs),

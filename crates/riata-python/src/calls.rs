@@ -68,6 +68,15 @@ pub fn interruptible<T: Send + 'static>(
     })
 }
 
+/// [`interruptible`] for a job on so many `cells` that it is worth a thread, and otherwise [`detached`].
+pub fn sized<T: Send + 'static>(
+    py: Python<'_>,
+    cells: usize,
+    job: impl FnOnce() -> riata::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    if cells < 1 << 20 { detached(py, job) } else { interruptible(py, |_| job()) }
+}
+
 /// The meaning of an option's word.
 pub fn word<W: Word>(text: &str) -> PyResult<W> {
     W::from_word(text).map_err(exception)
@@ -78,9 +87,8 @@ pub struct Signals;
 
 impl Observer for Signals {
     fn observe(&self, _done: usize, _total: usize) -> ControlFlow<()> {
-        match Python::try_attach(|py| py.check_signals().map_err(|raised| raised.restore(py))) {
-            Some(Ok(())) => ControlFlow::Continue(()),
-            Some(Err(())) | None => ControlFlow::Break(()),
-        }
+        let is_quiet =
+            |py: Python<'_>| !PyErr::occurred(py) && py.check_signals().map_err(|raised| raised.restore(py)).is_ok();
+        if Python::try_attach(is_quiet) == Some(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 }

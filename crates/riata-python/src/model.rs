@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use riata::{ByColumn, Likelihood, Roles};
 
 use crate::arrays::{Array, Design, Numbers};
-use crate::calls::{Signals, detached, interruptible, word};
+use crate::calls::{Signals, detached, interruptible, sized, word};
 use crate::stream::{Cluster, Files};
 use crate::tables::{Column, Table};
 
@@ -79,8 +79,10 @@ impl From<riata::Model> for Model {
 #[pymethods]
 impl Model {
     #[staticmethod]
-    fn from_table(py: Python<'_>, formula: &str, table: &Table, options: &ModelOptions) -> PyResult<Self> {
-        detached(py, || riata::Model::new(formula, &table.0, &options.0)).map(Self::from)
+    fn from_table(py: Python<'_>, formula: String, table: &Table, options: &ModelOptions) -> PyResult<Self> {
+        let (table, options) = (table.0.clone(), options.0.clone());
+        let cells = table.rows().saturating_mul(table.names().len());
+        sized(py, cells, move || riata::Model::new(&formula, &table, &options)).map(Self::from)
     }
 
     #[staticmethod]
@@ -110,7 +112,7 @@ impl Model {
         run: Py<PyAny>,
         options: &ModelOptions,
     ) -> PyResult<Self> {
-        let cluster = Cluster { head: head.0.clone(), run };
+        let cluster = Cluster { head: head.0.clone(), run: run.into() };
         detached(py, || riata::Model::streamed(formula, cluster, &options.0, Some(&Signals))).map(Self::from)
     }
 
@@ -123,11 +125,13 @@ impl Model {
         intercept: bool,
         options: &ModelOptions,
     ) -> PyResult<Self> {
-        let build = || {
-            let design = names.into_iter().try_fold(design.0.clone(), riata::Design::named)?;
-            riata::Model::from_arrays(design, response.0.clone(), intercept, &options.0)
+        let (design, response, options) = (design.0.clone(), response.0.clone(), options.0.clone());
+        let cells = design.rows().saturating_mul(design.columns());
+        let build = move || {
+            let design = names.into_iter().try_fold(design, riata::Design::named)?;
+            riata::Model::from_arrays(design, response, intercept, &options)
         };
-        detached(py, build).map(Self::from)
+        sized(py, cells, build).map(Self::from)
     }
 
     #[getter]

@@ -1,7 +1,9 @@
 //! Files and clusters as the engines of streamed models, and the workers' side of a pass.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use riata::stream::{self, Engine, Partial, Progress, Task};
@@ -26,7 +28,7 @@ impl Files {
 pub struct Cluster {
     pub head: riata::table::Table,
     /// Takes a task, its columns and whether it only counts rows, and returns the merged result.
-    pub run: Py<PyAny>,
+    pub run: Arc<Py<PyAny>>,
 }
 
 impl Engine for Cluster {
@@ -36,13 +38,20 @@ impl Engine for Cluster {
 
     fn run(&self, task: &Task, progress: &Progress<'_>) -> Result<Partial> {
         progress(0)?;
-        let bytes = task.to_bytes()?;
-        let outcome = Python::try_attach(|py| {
-            let found = self.run.call1(py, (PyBytes::new(py, &bytes), task.columns(), task.only_counts()));
-            let found = found.and_then(|found| Ok(found.extract::<&[u8]>(py)?.to_vec()));
-            found.map_err(|raised| Error::Data(format!("the cluster could not read the rows: {raised}")))
-        });
-        let partial = Partial::from_bytes(&outcome.ok_or(Error::Interrupted)??)?;
+        let (run, bytes) = (self.run.clone(), task.to_bytes()?);
+        let (columns, only_counts) = (task.columns().to_vec(), task.only_counts());
+        let ask = move |py: Python<'_>| {
+            let found = run.call1(py, (PyBytes::new(py, &bytes), columns, only_counts));
+            found.and_then(|found| Ok(found.extract::<&[u8]>(py)?.to_vec())).map_err(|raised| {
+                if raised.is_instance_of::<PyException>(py) {
+                    return Error::Data(format!("the cluster could not read the rows: {raised}"));
+                }
+                raised.restore(py);
+                Error::Interrupted
+            })
+        };
+        // On the caller's thread, Ctrl-C reaches the engine's own code, which can then cancel its tasks.
+        let partial = Partial::from_bytes(&stream::on_caller(|| Python::attach(ask))?)?;
         progress(partial.rows() as usize).map(|()| partial)
     }
 }

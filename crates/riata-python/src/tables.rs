@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use riata::on_threads;
-use riata::table::arrow_array::ffi_stream::ArrowArrayStreamReader;
-use riata::table::{self, TableFile, Wanted};
+use riata::table::{self, CStream, TableFile, Wanted};
 
 use crate::arrays::Array;
 use crate::calls::{DataError, detached, exception, interruptible};
@@ -92,9 +90,9 @@ impl Table {
     fn from_arrow(py: Python<'_>, stream: &Bound<'_, PyCapsule>) -> PyResult<Self> {
         let stream = stream.pointer_checked(Some(c"arrow_array_stream"))?;
         // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which a consumer may move out of it.
-        let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.as_ptr().cast()) };
+        let reader = unsafe { CStream::from_raw(stream.as_ptr().cast()) };
         let reader = reader.map_err(|error| DataError::new_err(format!("the Arrow data is not a table: {error}")))?;
-        detached(py, || on_threads(|| table::Table::from_arrow_stream(reader))).map(Self)
+        detached(py, || table::Table::from_arrow_stream(reader)).map(Self)
     }
 
     #[staticmethod]

@@ -12,7 +12,7 @@ from riata._tables import table
 
 class DaskFrame:
     def __init__(self, frame: Any) -> None:
-        self._frame = frame
+        self._frame = frame.copy()  # Assigning to a column changes a frame in place.
         self._names = {str(name): name for name in frame.columns}
         # Dask may cut other columns into other partitions, so each choice keeps those that it had first.
         self._partitions: dict[tuple[str, ...], list[Any]] = {}

@@ -113,8 +113,10 @@ impl Compressed {
             cuts
         };
         let is_small = || 8 * stripes * columns <= self.values.len();
+        // No thread waits for another's table, since after a fork that thread would be gone.
+        let keep = |cuts| self.cuts.get_or_init(|| cuts);
         let cuts = (row.is_multiple_of(CUT_ROWS) || row == self.rows)
-            .then(|| self.cuts.get_or_init(|| is_small().then(tabulate)));
+            .then(|| self.cuts.get().unwrap_or_else(|| keep(is_small().then(tabulate))));
         Some(&cuts?.as_ref()?[row.div_ceil(CUT_ROWS) * columns..][..columns])
     }
 

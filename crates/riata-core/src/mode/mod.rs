@@ -53,7 +53,7 @@ impl Model {
     pub fn mode(&self, priors: &Priors) -> Result<Fit> {
         let priors = priors.clone();
         self.answer_from_sums(100, move |data, watch| {
-            let priors = Resolved::new(data, &priors)?;
+            let priors = Resolved::new(data, &priors, watch)?;
             Mode::find(data, &priors, watch)?.into_fit(data, &priors, watch)
         })
     }

@@ -175,7 +175,7 @@ impl Model {
                 Model,
                 "this model has no coefficients; give it a column or an intercept"
             );
-            let priors = Resolved::new(data, &priors)?;
+            let priors = Resolved::new(data, &priors, watch)?;
             let (in_use, is_proper) = (priors.in_use(data), priors.is_proper(data));
             let found = match method.checked(data.family(), &priors)? {
                 Method::Exact => Summary::new(data, watch)?.posterior(priors, data.design.names(), is_proper, watch)?,

@@ -23,6 +23,7 @@ impl Posterior {
     /// The log likelihood, with every constant, at each of [`Posterior::draws`].
     pub fn log_likelihood(&self) -> Result<LogLikelihood> {
         self.require_rows("log_likelihood")?;
+        self.models.iter().try_for_each(|model| model.require_rows("each row's log likelihood"))?;
         let (observations, draws) = (self.observations as usize, self.run.chains.saturating_mul(self.run.draws));
         let count = observations.saturating_mul(draws);
         ensure!(
@@ -51,7 +52,7 @@ impl Posterior {
                 }
                 first += data.rows();
             }
-            Ok(all)
+            models.iter().try_for_each(crate::Model::check_unchanged).map(|()| all)
         })
     }
 }

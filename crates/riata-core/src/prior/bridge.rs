@@ -44,8 +44,8 @@ impl Model {
     pub fn equivalent_penalty(&self, priors: &Priors, sigma: f64) -> Result<EquivalentPenalty> {
         let share = self.dispersion(sigma)? / self.total_weight();
         let priors = Priors { prior: priors.prior.clone(), named: priors.named.clone(), ..Priors::default() };
-        self.answer_from_sums(1, move |data, _| {
-            let priors = Resolved::new(data, &priors)?;
+        self.answer_from_sums(1, move |data, watch| {
+            let priors = Resolved::new(data, &priors, watch)?;
             priors.check_scales_are_fixed("a penalty")?;
             let (mut strengths, mut l1_ratio) = (Vec::new(), None);
             for (column, prior) in priors.columns.iter().enumerate() {

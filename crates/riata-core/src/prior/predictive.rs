@@ -75,7 +75,7 @@ impl Model {
         Shape::Normal.reach(level)?;
         ensure!((1..=MOST_DRAWS).contains(&draws), Model, "`draws` is {draws}; it must be from 1 to {MOST_DRAWS}");
         self.answer(draws, move |data, watch| {
-            let priors = Resolved::new(data, &priors)?;
+            let priors = Resolved::new(data, &priors, watch)?;
             ensure!(
                 priors.is_proper(data),
                 Model,

@@ -48,9 +48,7 @@ impl Resolved {
     pub(super) fn posterior_scale_order(&self, data: &Data) -> f64 {
         // The likelihood falls as this power of a large scale. Counts of zero do not make it fall.
         let telling = match data.family() {
-            Family::NegativeBinomial(_) if data.streamed.is_none() => {
-                (0..data.rows()).filter(|&row| data.response[row] > 0.0).map(|row| data.repeats(row)).sum()
-            }
+            Family::NegativeBinomial(_) => data.positive_responses(),
             _ => data.observations,
         };
         telling - self.flat_count(data) as f64 + self.scale_tail() - 1.0
@@ -63,12 +61,12 @@ impl Resolved {
 }
 
 fn check_rank(data: &Data, columns: &[usize], watch: &Watch) -> Result<()> {
+    let rows = data.real_rows();
     ensure!(
-        columns.len() <= data.rows(),
+        columns.len() <= rows,
         Model,
-        "the posterior is improper: {} columns with flat priors are more than {} rows can determine. {REMEDY}",
-        columns.len(),
-        data.rows()
+        "the posterior is improper: {} columns with flat priors are more than {rows} rows can determine. {REMEDY}",
+        columns.len()
     );
     let found = ColumnSpace::of_model(data, columns, None, watch)?.0.redundancy;
     ensure!(

@@ -8,6 +8,7 @@ use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{RowState, Sample};
 use crate::streamed::Glm;
+use crate::threads::Watch;
 use crate::{Family, Result, Standardize, kernels};
 
 /// The scale of the default normal priors, in deviations of a Gaussian response or units of a link.
@@ -66,9 +67,9 @@ pub(crate) struct LogPrior {
 }
 
 impl Resolved {
-    pub fn new(data: &Data, priors: &Priors) -> Result<Self> {
+    pub fn new(data: &Data, priors: &Priors, watch: &Watch) -> Result<Self> {
         let (count, family) = (data.columns(), data.family());
-        let (centre, deviation) = response_scale(data)?;
+        let (centre, deviation) = response_scale(data, watch)?;
         let default = Marginal { shape: Shape::Normal, loc: 0.0, scale: DEFAULT_SCALE * deviation, per_sigma: false };
         let mut resolved = Self {
             columns: vec![Marginal::FLAT; count],
@@ -258,10 +259,10 @@ fn first_positive(sizes: [f64; 2]) -> f64 {
 }
 
 /// The centre and spread of the linear predictor that the defaults assume.
-fn response_scale(data: &Data) -> Result<(f64, f64)> {
+fn response_scale(data: &Data, watch: &Watch) -> Result<(f64, f64)> {
     let sample = Sample::whole(data);
     if data.needs_passes() && data.settings.intercept {
-        return Ok((Glm::null_intercept(data)?, 1.0));
+        return Ok((Glm::null_intercept(data, watch)?, 1.0));
     }
     if !data.family().is_quadratic() {
         return Ok((sample.null_intercept(&mut RowState::new(data.rows()))?, 1.0));

@@ -110,7 +110,7 @@ mod tests {
     fn a_run_that_sticks_is_given_up() {
         let settings = ModelSettings { family: Family::Poisson, ..ModelSettings::default() };
         let data = Data::new(Design::new(2), vec![40.0, 60.0].into(), settings).unwrap();
-        let (priors, watch) = (Resolved::new(&data, &Priors::default()).unwrap(), Watch::default());
+        let (priors, watch) = (Resolved::new(&data, &Priors::default(), &Watch::default()).unwrap(), Watch::default());
         let target = Target::new(&data, &priors, &watch).unwrap();
         // The posterior is near N(ln 50, 0.1²).
         let is_kept = |shift: f64| {

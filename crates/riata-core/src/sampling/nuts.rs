@@ -45,13 +45,16 @@ pub(super) fn sample_in(target: &Target<'_>, whitening: &Whitening, run: &Run, w
             return Err(failed(&"the posterior density is not finite at any start"));
         }
         let mut chain = Chain::new(run, target.data.columns(), extras.len());
+        let mut next_size = f64::NAN;
         for step in 0..warm_up + run.draws {
             let (z, progress) = sampler.draw().map_err(|cause| failed(&cause))?;
+            // The size that comes with a draw has been jittered for the next one.
+            let step_size = std::mem::replace(&mut next_size, progress.step_size);
             if step >= warm_up {
                 whitening.place(&z, &mut position);
                 target.keep(&position, &mut chain, &mut space);
                 chain.divergences += usize::from(progress.diverging);
-                let (diverging, step_size, steps) = (progress.diverging, progress.step_size, progress.num_steps);
+                let (diverging, steps) = (progress.diverging, progress.num_steps);
                 chain.transitions.push(super::Transition { diverging, step_size, steps });
             }
             watch.advance(1)?;

@@ -143,7 +143,8 @@ impl Model {
         settings.conventions.check(&settings.l1_ratios)?;
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let settings = CvSettings { alphas, ..settings.clone() };
-        self.answer_from_sums(usize::MAX, move |data, watch| cross_validate(data, &settings, watch))
+        let sums_suffice = settings.loss != Loss::Mae && !matches!(settings.folds, Folds::LeaveOneOut);
+        self.answer_by_solver(sums_suffice, usize::MAX, move |data, watch| cross_validate(data, &settings, watch))
     }
 }
 

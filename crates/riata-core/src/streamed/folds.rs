@@ -49,11 +49,7 @@ impl<'a> HeldOut<'a> {
             let kept = [&stream.columns[..], &[source.columns.columns()]].concat();
             source.default_folds.iter().map(|(&fold, moments)| (fold, moments.keeping(&kept))).collect()
         } else {
-            stream
-                .sum(Pass { folds: Some(rule), ..Pass::new(data.family()) }, labels, watch)?
-                .folds
-                .into_iter()
-                .collect()
+            stream.sum(Pass { folds: Some(rule), ..Pass::new(data.family()) }, labels, watch)?.into_folds()
         };
         ensure!(folds.len() > 1, Model, "every row falls in the same fold; give at least two labels, or more groups");
         Ok(Self { data, settings, scoring: Scoring { folds: Some(rule), labels, loss: settings.loss }, folds, watch })

@@ -114,11 +114,11 @@ impl<'a> Glm<'a> {
         Ok((null, curvature))
     }
 
-    pub fn null_intercept(data: &Data) -> Result<f64> {
+    pub fn null_intercept(data: &Data, watch: &Watch) -> Result<f64> {
         if data.offset().is_none() {
             return Ok(data.family().link(data.stream()?.source.overview.mean()));
         }
-        Ok(Glm::new(data, &PerColumn::default(), &Watch::default())?.null.intercept)
+        Ok(Glm::new(data, &PerColumn::default(), watch)?.null.intercept)
     }
 
     pub fn null_deviance(&self) -> f64 {

@@ -214,6 +214,10 @@ impl Streamed {
         self.source.identity.0 as usize
     }
 
+    pub fn positive_responses(&self) -> f64 {
+        self.source.overview.positive_responses
+    }
+
     pub fn log_weights(&self) -> f64 {
         self.source.overview.log_weights
     }

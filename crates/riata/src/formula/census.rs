@@ -1,5 +1,7 @@
 //! The levels of a column that is read in parts.
 
+use std::cmp::Ordering;
+
 use indexmap::IndexMap;
 use riata_core::{Error, MOST_STREAMED_COLUMNS, Result};
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,14 @@ pub(super) struct Census {
     first_word: Option<String>,
 }
 
+type Order = fn(&str, &str) -> Ordering;
+
+/// Words come after numbers, and are sorted as text.
+fn by_number(first: &str, second: &str) -> Ordering {
+    let number = |level| plain_number(level).unwrap_or(f64::INFINITY);
+    number(first).total_cmp(&number(second)).then(first.cmp(second))
+}
+
 impl Census {
     /// Of some rows, of which there is at least one. Numbers have levels only if the column `is_factor` anyway.
     pub fn of(rows: &Rows, name: &str, is_factor: bool, source: &str) -> Result<Self> {
@@ -44,13 +54,14 @@ impl Census {
 
     /// Takes in later rows.
     pub fn merge(&mut self, later: Self) {
-        let is_sorted = |census: &Self| census.levels.is_sorted_by_key(|(level, _)| level);
-        let differs = !self.levels.iter().map(|level| &level.0).eq(later.levels.iter().map(|level| &level.0));
+        // Partitions that each declare just their own levels, sorted, mean no other order.
+        let is_declared = [self.origin, later.origin] == [Some(Origin::Declared); 2];
+        let is_shared = |order: &Order| {
+            is_declared
+                && [&*self, &later].iter().all(|part| part.levels.is_sorted_by(|a, b| order(&a.0, &b.0).is_lt()))
+        };
+        let shared_order = [by_number as Order, str::cmp].into_iter().find(is_shared);
         self.origin = match (self.origin, later.origin) {
-            // Partitions that each declare just their own levels, sorted, mean no other order.
-            (Some(Origin::Declared), Some(Origin::Declared)) if differs && is_sorted(self) && is_sorted(&later) => {
-                Some(Origin::Text)
-            }
             (Some(first), Some(second)) if first != second => {
                 self.is_mixed |= first == Origin::Booleans || second == Origin::Booleans;
                 Some(if first == Origin::File || second == Origin::File { Origin::File } else { Origin::Text })
@@ -60,6 +71,7 @@ impl Census {
         let mut levels: IndexMap<String, usize> = self.levels.drain(..).collect();
         later.levels.into_iter().for_each(|(level, count)| *levels.entry(level).or_default() += count);
         self.levels = levels.into_iter().take(MOST_STREAMED_COLUMNS + 1).collect();
+        shared_order.inspect(|order| self.levels.sort_by(|a, b| order(&a.0, &b.0)));
         self.numbers += later.numbers;
         self.is_mixed |= later.is_mixed || (self.numbers > 0 && self.origin.is_some());
         (self.first, self.first_word) =
@@ -83,9 +95,7 @@ impl Census {
     fn occurring(&self) -> (Labels, Vec<usize>) {
         let mut levels: Vec<_> = self.levels.iter().filter(|(_, count)| *count > 0).cloned().collect();
         match self.origin {
-            None => {
-                levels.sort_by(|a, b| plain_number(&a.0).partial_cmp(&plain_number(&b.0)).expect("they are finite"))
-            }
+            None => levels.sort_by(|a, b| by_number(&a.0, &b.0)),
             Some(Origin::Declared) => {}
             Some(_) => levels.sort(),
         }

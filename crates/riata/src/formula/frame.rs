@@ -73,8 +73,8 @@ impl Frame {
             frequency.as_ref().map_or(rows.len() as f64, |counts| counts.iter().map(|n| n.max(1.0)).sum());
         let training = Training { rows: &rows, frequency: frequency.as_deref(), observations };
         // Collected before failing, so that the error is the first in the formula at any thread count.
-        let learned: Vec<_> =
-            expansion.variables.par_iter().map(|(mention, by_dot)| mention.learn(&training, *by_dot)).collect();
+        let learned = expansion.variables.par_iter().map(|(mention, by_dot)| mention.learn(&training, *by_dot));
+        let learned: Vec<_> = riata_core::on_threads(|| Ok(learned.collect()))?;
         let (variables, values): (Vec<_>, Vec<_>) = learned.into_iter().collect::<Result<_>>()?;
         let spellings = expansion.spellings();
         let predictors = Predictors { intercept: formula.intercept, variables, terms: expansion.terms };

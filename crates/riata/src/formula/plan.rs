@@ -126,8 +126,8 @@ impl Plan {
     }
 
     /// The frame that stands in for all rows. It has one row for each of the response's labels, which come with it, or
-    /// else the responses 0 and 1.
-    pub fn frame(&self, formula: &Formula, survey: &Survey) -> Result<(Frame, Option<Vec<String>>)> {
+    /// else the responses 0 and 1. Only a binomial response may have labels.
+    pub fn frame(&self, formula: &Formula, survey: &Survey, is_binomial: bool) -> Result<(Frame, Option<Vec<String>>)> {
         let variable = |(at, (mention, by_dot)): (usize, &(Mention, bool))| {
             let (name, column, reference, census) = match (mention, survey.findings.get(at)) {
                 (Mention::Poly { argument, degree }, Some(Finding::Measure(measure))) => {
@@ -155,7 +155,7 @@ impl Plan {
         let predictors = Predictors { intercept: formula.intercept, variables, terms: self.expansion.terms.clone() };
 
         let name = self.response.as_ref().map_or("", |response| &response.name);
-        let labels = match survey.findings.last() {
+        let labels = match survey.findings.last().filter(|_| is_binomial) {
             Some(Finding::Levels(census)) if self.has_event || (census.has_labels() && !census.is_mixed()) => {
                 Some(census.labels(name)?)
             }

@@ -10,8 +10,8 @@ use super::roles::total_offset;
 use super::rows::Rows;
 use super::{Coding, DroppedRows, Encoding, PerRow, Plan, Unseen, factor};
 use crate::model::relocated;
-use crate::table::spelling::level_key;
-use crate::table::{MISSING, Table};
+use crate::table::spelling::{level_key, plain_number};
+use crate::table::{MISSING, Table, Values};
 use crate::wording::quote;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +55,28 @@ impl Recipe {
         Ok((Some(summed), dropped))
     }
 
+    /// A digest of the columns in use. Those of a table's parts add up to the same, however it is cut and whether a
+    /// part reads a label as a number or as text.
+    pub fn digest(&self, table: &Table) -> Result<u64> {
+        let of_number = |number: f64| {
+            let bits = if number.is_nan() { 0 } else { (number + 0.0).to_bits() };
+            (bits ^ (bits >> 32)).wrapping_mul(bits | 1)
+        };
+        let of_level = |(level, count): (&String, usize)| {
+            plain_number(&level_key(level)).map_or_else(|| label_hash(level), of_number).wrapping_mul(count as u64)
+        };
+        self.plan.used.iter().try_fold(0, |digest: u64, name| {
+            let sum = match &table.column(name)?.0 {
+                Values::Numbers(numbers) => numbers.iter().copied().map(of_number).fold(0, u64::wrapping_add),
+                Values::Labels(labels) => {
+                    labels.levels.iter().zip(labels.counts()).map(of_level).fold(0, u64::wrapping_add)
+                }
+                Values::Unusable { .. } => 0,
+            };
+            Ok(digest.wrapping_mul(3).wrapping_add(sum))
+        })
+    }
+
     fn response(&self, rows: &Rows, has_trials: bool) -> Result<Buffer<f64>> {
         let Some(response) = &self.plan.response else { return Ok(vec![0.0; rows.len()].into()) };
         if let Some((levels, numbers)) = &self.outcomes {
@@ -70,12 +92,15 @@ impl Recipe {
 }
 
 /// The same for a label in every part and process, whether it was read as a number or as text.
+fn label_hash(level: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(level_key(level))
+}
+
 fn hashed(rows: &Rows, name: &str) -> Result<Vec<u64>> {
     let labels = rows.labels(name)?;
     if let Some(row) = labels.codes.iter().position(|&code| code == MISSING) {
         return Err(Error::Data(format!("{} is missing in {}; give that row a label", quote(name), rows.locate(row))));
     }
-    let hash = |level: &String| BuildHasherDefault::<DefaultHasher>::default().hash_one(level_key(level));
-    let hashes: Vec<u64> = labels.levels.iter().map(hash).collect();
+    let hashes: Vec<u64> = labels.levels.iter().map(|level| label_hash(level)).collect();
     Ok(labels.codes.iter().map(|&code| hashes[code as usize]).collect())
 }

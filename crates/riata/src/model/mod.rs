@@ -172,9 +172,7 @@ impl Model {
     /// The rows in use, with their repeats.
     #[cfg(feature = "plot")]
     pub(crate) fn observations(&self) -> f64 {
-        let (settings, rows) = (self.unpenalised.core.settings(), 0..self.rows());
-        let used = rows.filter(|&row| settings.weights.as_ref().is_none_or(|weights| weights[row] > 0.0));
-        used.map(|row| settings.frequency.as_ref().map_or(1.0, |counts| counts[row])).sum()
+        self.unpenalised.core.observations()
     }
 
     /// The formula, and the rows left out.

@@ -19,15 +19,14 @@ impl Model {
         observer: Option<&dyn Observer>,
     ) -> Result<Self> {
         let (formula, head) = (Formula::parse(formula)?, engine.head()?);
-        options.likelihood.family()?;
+        let is_binomial = matches!(options.likelihood.family()?, Family::Binomial(_));
         let plan = Plan::new(&formula, &head, &options.roles, options.likelihood.event.is_some())?;
         let (table, survey) = Surveyed::new(Arc::new(engine), plan.clone(), &head, observer)?;
-        let (frame, labels) = plan.frame(&formula, &survey)?;
+        let (frame, labels) = plan.frame(&formula, &survey, is_binomial)?;
         let response = formula.response_name().map_or(Response::Absent(0), |_| Response::Of(&frame));
         let Outcome { family, values, event } = options.likelihood.resolve(response)?;
 
-        let (outcomes, is_binomial) =
-            (labels.map(|labels| (labels, values.to_vec())), matches!(family, Family::Binomial(_)));
+        let outcomes = labels.map(|labels| (labels, values.to_vec()));
         let rows = Arc::new(table.encoded(Recipe { plan, encoding: frame.encoding().clone(), outcomes, is_binomial }));
         let settings =
             ModelSettings { offset: frame.offset().cloned(), ..options.settings(family, formula.has_intercept()) };

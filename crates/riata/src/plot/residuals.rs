@@ -89,7 +89,8 @@ fn of_model(result: &dyn Predicts, model: &Model) -> Result<Residuals> {
         Some(frame) => frame.align("predictions", &result.predictors(frame.table().into(), offset)?)?,
         None => result.predictors(core.design().into(), offset)?,
     };
-    core.residuals(family, &predictors)
+    let residuals = core.residuals(family, &predictors);
+    core.check_unchanged().and(residuals)
 }
 
 fn of_table(result: &dyn Predicts, table: &Table) -> Result<Residuals> {

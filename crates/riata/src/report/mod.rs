@@ -108,7 +108,7 @@ pub enum Field<'a> {
     /// A value that is computed when it is read.
     Lazy {
         /// Makes the value.
-        compute: Box<dyn Fn() -> Result<Field<'a>> + 'a>,
+        compute: Box<dyn Fn() -> Result<Field<'a>> + Send + 'a>,
         /// Whether JSON has it. A very large value is `null` there, as is one that cannot be computed.
         is_in_json: bool,
     },
@@ -120,16 +120,16 @@ impl<'a> Field<'a> {
         json::text(self)
     }
 
-    pub(crate) fn lazy(compute: impl Fn() -> Self + 'a) -> Self {
+    pub(crate) fn lazy(compute: impl Fn() -> Self + Send + 'a) -> Self {
         Self::Lazy { compute: Box::new(move || Ok(compute())), is_in_json: true }
     }
 
-    pub(crate) fn lazy_matrix(shape: [usize; 2], values: impl Fn() -> Result<Vec<f64>> + 'a) -> Self {
+    pub(crate) fn lazy_matrix(shape: [usize; 2], values: impl Fn() -> Result<Vec<f64>> + Send + 'a) -> Self {
         Self::fallible(shape[0].saturating_mul(shape[1]), move || Ok(Self::Matrix(values()?, shape)))
     }
 
     /// A value of about `size` numbers.
-    pub(crate) fn fallible(size: usize, compute: impl Fn() -> Result<Self> + 'a) -> Self {
+    pub(crate) fn fallible(size: usize, compute: impl Fn() -> Result<Self> + Send + 'a) -> Self {
         Self::Lazy { compute: Box::new(compute), is_in_json: size <= LARGEST_IN_JSON }
     }
 

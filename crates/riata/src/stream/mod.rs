@@ -20,8 +20,8 @@ mod task;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-pub use riata_core::Progress;
-use riata_core::{Observer, Partitions, Pass, Result, Totals};
+use riata_core::{Error, Observer, Partitions, Pass, Result, Totals};
+pub use riata_core::{Progress, on_caller};
 
 #[cfg(feature = "csv")]
 pub use self::files::Files;
@@ -75,7 +75,7 @@ impl Surveyed {
     }
 
     pub fn encoded(self, recipe: Recipe) -> Encoded {
-        Encoded { table: self, recipe, dropped: OnceLock::new() }
+        Encoded { table: self, recipe, first: OnceLock::new() }
     }
 }
 
@@ -83,13 +83,14 @@ impl Surveyed {
 pub(crate) struct Encoded {
     table: Surveyed,
     recipe: Recipe,
-    dropped: OnceLock<DroppedRows>,
+    /// The rows that the first pass left out, and its digest of the values, which every other must find again.
+    first: OnceLock<(DroppedRows, u64)>,
 }
 
 impl Encoded {
     /// As the first pass found them, in the order of the model's columns.
     pub fn dropped_rows(&self) -> DroppedRows {
-        let mut dropped = self.dropped.get().cloned().unwrap_or_default();
+        let mut dropped = self.first.get().map(|(dropped, _)| dropped.clone()).unwrap_or_default();
         dropped.by_column.sort_by_cached_key(|(name, _)| self.recipe.plan.used.iter().position(|used| used == name));
         dropped
     }
@@ -107,10 +108,18 @@ impl Partitions for Encoded {
             engine.head()?.check_name(name)?;
             columns.push(name.into());
         }
-        let (recipe, labels) = (self.recipe.clone().into(), labels.map(String::from));
-        let job = Job::Sum { recipe, pass: pass.clone().into(), labels, starts: starts.clone() };
+        let (recipe, starts) = (self.recipe.clone().into(), starts.clone());
+        let job = Job::Sum { recipe, pass: pass.clone().into(), labels: labels.map(String::from), starts };
         let found = engine.run(&Task { columns, as_text: as_text.clone(), job }, progress)?.into_sums()?;
-        self.dropped.get_or_init(|| found.dropped).check_some_remain(*rows as usize)?;
+        let (dropped, digest) = self.first.get_or_init(|| (found.dropped, found.digest));
+        if (found.rows.values().sum(), found.digest) != (*rows, *digest) {
+            return Err(Error::Data(
+                "the table changed between two passes over it; build the model again on data that stay the same, and \
+                 persist a frame that is random"
+                    .into(),
+            ));
+        }
+        dropped.check_some_remain(*rows as usize)?;
         Ok(found.totals)
     }
 }

@@ -39,6 +39,7 @@ pub(super) struct Sums {
     pub rows: BTreeMap<u64, u64>,
     pub dropped: DroppedRows,
     pub survey: Survey,
+    pub digest: u64,
     pub totals: Totals,
 }
 
@@ -55,21 +56,15 @@ impl Task {
 
     /// Its result for the `tables` of one partition, in order. `source` names that in messages.
     pub fn apply(&self, partition: u64, source: &str, tables: impl Iterator<Item = Result<Table>>) -> Partial {
-        let mut partial = Partial::default();
-        let mut done = 0;
+        let (mut partial, mut done) = (Partial::default(), 0);
+        let placed = |error| match error {
+            Error::Data(message) => Error::Data(format!("{source}: {message}")),
+            other => other,
+        };
         for table in tables {
-            partial.merge(
-                table
-                    .and_then(|table| {
-                        let sums = self.over(&table, partition, done, source).map_err(|error| match error {
-                            Error::Data(message) => Error::Data(format!("{source}: {message}")),
-                            other => other,
-                        });
-                        done += table.rows() as u64;
-                        sums
-                    })
-                    .map_or_else(Partial::failed, |sums| Partial { sums, failure: None }),
-            );
+            let sums = table.and_then(|table| self.over(&table, partition, done, source).map_err(placed));
+            partial.merge(sums.map_or_else(Partial::failed, |sums| Partial { sums, failure: None }));
+            done = partial.rows();
             if partial.has_failed() {
                 break;
             }
@@ -87,6 +82,7 @@ impl Task {
                 let position = starts.get(&partition).copied().unwrap_or(0) + rows_before;
                 let (totals, dropped) = recipe.apply(table, (position, labels.as_deref()), |batch| pass.over(batch))?;
                 (sums.totals, sums.dropped) = (totals.unwrap_or_default(), dropped);
+                sums.digest = recipe.digest(table)?;
             }
         }
         Ok(sums)
@@ -128,10 +124,11 @@ impl Partial {
     pub fn merge(&mut self, later: Self) {
         self.failure = self.failure.take().or(later.failure);
         if self.failure.is_none() {
-            let Sums { rows, dropped, survey, totals } = later.sums;
+            let Sums { rows, dropped, survey, digest, totals } = later.sums;
             rows.into_iter().for_each(|(partition, rows)| *self.sums.rows.entry(partition).or_default() += rows);
             self.sums.dropped.merge(dropped);
             self.sums.survey.merge(survey);
+            self.sums.digest = self.sums.digest.wrapping_add(digest);
             self.failure = self.sums.totals.merge(totals).err();
         }
     }

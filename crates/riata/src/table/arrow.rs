@@ -8,7 +8,7 @@ use arrow_array::types::{
 use arrow_array::{Array, ArrowPrimitiveType, RecordBatch, RecordBatchReader};
 use arrow_schema::{DataType, Field, Schema};
 use rayon::prelude::*;
-use riata_core::{Buffer, Error, Result};
+use riata_core::{Buffer, Error, Result, on_threads};
 
 use super::labels::Dictionary;
 use super::spelling::number_label;
@@ -21,7 +21,7 @@ impl Table {
         convert(first.schema_ref(), batches, Memory::Immutable)
     }
 
-    /// Everything that `reader` yields, such as an `ArrowArrayStreamReader` over the Arrow C stream interface.
+    /// Everything that `reader` yields, such as a [`CStream`](super::CStream). It is read on this thread.
     ///
     /// Columns that need no copy become [`Buffer::borrowed`], because pandas changes exported memory in place.
     pub fn from_arrow_stream(reader: impl RecordBatchReader) -> Result<Self> {
@@ -49,7 +49,7 @@ fn convert(schema: &Schema, batches: &[RecordBatch], memory: Memory) -> Result<T
         let chunks: Vec<&dyn Array> = batches.iter().map(|batch| batch.column(position).as_ref()).collect();
         (field.name().clone(), field_column(field, &chunks, memory))
     };
-    Table::new(schema.fields().par_iter().enumerate().map(named_column).collect::<Vec<_>>())
+    on_threads(|| Table::new(schema.fields().par_iter().enumerate().map(named_column).collect::<Vec<_>>()))
 }
 
 pub(super) fn field_column(field: &Field, chunks: &[&dyn Array], memory: Memory) -> Column {

@@ -13,6 +13,8 @@
 
 #[cfg(feature = "arrow")]
 mod arrow;
+#[cfg(feature = "arrow")]
+mod c_stream;
 mod column;
 #[cfg(feature = "csv")]
 mod csv;
@@ -29,6 +31,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use riata_core::{Error, Result};
 
+#[cfg(feature = "arrow")]
+pub use self::c_stream::CStream;
 pub(crate) use self::column::Values;
 pub use self::column::{Column, ColumnKind};
 #[cfg(feature = "csv")]

@@ -123,7 +123,7 @@ fn example(family: Family, (rows, columns): (usize, usize), settings: ModelSetti
 
 fn check(name: &str, mut data: Data, priors: &Priors) {
     let cases: usize = std::env::var("RIATA_CASES").map_or(500, |cases| cases.parse().unwrap());
-    let (priors, watch) = (Resolved::new(&data, priors).unwrap(), Watch::default());
+    let (priors, watch) = (Resolved::new(&data, priors, &Watch::default()).unwrap(), Watch::default());
     let (mixture, mut random) = (Mixture::new(&data, &priors), Random::seed_from_u64(1));
     let mut sums: Vec<[f64; 2]> = Vec::new();
     for _ in 0..cases {
@@ -237,7 +237,7 @@ fn flat_priors_and_repeats_give_the_conjugate_posterior() {
             ..Prior::normal(0.0, 1.0).per_sigma().into()
         };
         let (run, watch) = (Run { chains: 1, draws: 10_000, seed: 0 }, Watch::default());
-        let chains = sample(&data, &Resolved::new(&data, &priors).unwrap(), &run, &watch).unwrap().chains;
+        let chains = sample(&data, &Resolved::new(&data, &priors, &watch).unwrap(), &run, &watch).unwrap().chains;
 
         let (columns, target) = (Columns::new(&data), data.target());
         let gram = columns.gram(data.weights(), &watch).unwrap();

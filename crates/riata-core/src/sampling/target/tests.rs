@@ -65,7 +65,7 @@ fn each_target(check: impl Fn(&Target<'_>, &mut Random)) {
     for (family, is_sparse) in FAMILIES.into_iter().flat_map(|family| [(family, false), (family, true)]) {
         let data = data(family, is_sparse, &mut random);
         for priors in priors(family) {
-            let priors = Resolved::new(&data, &priors).unwrap();
+            let priors = Resolved::new(&data, &priors, &Watch::default()).unwrap();
             check(&Target::new(&data, &priors, &Watch::default()).unwrap(), &mut random);
         }
     }

@@ -63,6 +63,8 @@ pub struct Totals {
     pub(super) overview: Option<Overview>,
     /// Of the columns and then the target, in the test rows of each fold.
     pub(super) folds: BTreeMap<u64, Moments>,
+    /// Those folds that are labels, in the order of their first rows.
+    labels: Vec<u64>,
     pub(super) probes: Vec<Found>,
     pub(super) gathered: Gathered,
     pub(super) sides: Option<Sides>,
@@ -104,6 +106,10 @@ impl Pass {
             Some(probes) => totals.probes = probes.over(&data, &tests, &watch)?,
             None => totals.folds = split::moments(&data, &tests, &watch)?,
         }
+        if self.folds == Some(FoldRule::Labels) {
+            totals.labels = totals.folds.keys().copied().collect();
+            totals.labels.sort_by_key(|label| tests[label].rows[0]);
+        }
         totals.overview = self.overview.then(|| Overview::of(&data, totals.folds.values(), &watch)).transpose()?;
         if let Some(gather) = &self.gather {
             (totals.gathered, totals.sides) = gather.over(&data, &positions, &watch)?;
@@ -117,12 +123,20 @@ impl Totals {
         self.digests = [0, 1].map(|kind| self.digests[kind].wrapping_add(more[kind]));
     }
 
+    /// Folds from labels are in the order of their first rows, as they are in memory.
+    pub(super) fn into_folds(self) -> Vec<(u64, Moments)> {
+        let mut folds = Vec::from_iter(self.folds);
+        folds.sort_by_key(|(fold, _)| self.labels.iter().position(|label| label == fold));
+        folds
+    }
+
     /// Takes in the totals of other rows.
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.rows += other.rows;
         self.add_digests(other.digests);
         merge_options(&mut self.overview, other.overview, Overview::merge);
         merge_options(&mut self.sides, other.sides, Sides::merge);
+        self.labels.extend(other.labels.iter().filter(|label| !self.folds.contains_key(label)));
         for (fold, moments) in other.folds {
             self.folds.entry(fold).and_modify(|known| known.merge(&moments)).or_insert(moments);
         }

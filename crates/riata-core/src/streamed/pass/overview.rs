@@ -14,6 +14,7 @@ pub(crate) struct Overview {
     /// Of the columns and then the target.
     pub scatter: Scatter,
     pub observations: f64,
+    pub positive_responses: f64,
     pub log_weights: f64,
     pub has_proportions: bool,
     /// Up to three distinct values of each of those columns, but none of an indicator.
@@ -35,6 +36,7 @@ impl Overview {
         Ok(Self {
             scatter: scatter.rooted(&matrix, weights, watch)?,
             observations: data.observations,
+            positive_responses: data.positive_responses(),
             log_weights: data.log_weights(),
             has_proportions: data.has_proportions(),
             values: (0..matrix.columns()).map(values).collect(),
@@ -55,6 +57,7 @@ impl Overview {
         // Deviances split into those within groups and that between them, as sums of squares do.
         self.deviance += other.deviance + deviance_about(self.family, &means, Some(&weights), self.mean());
         self.observations += other.observations;
+        self.positive_responses += other.positive_responses;
         self.log_weights += other.log_weights;
         self.has_proportions |= other.has_proportions;
         for (known, more) in self.values.iter_mut().zip(other.values) {

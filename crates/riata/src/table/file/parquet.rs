@@ -1,5 +1,6 @@
 //! Parquet files, a row group to a part.
 
+use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::ChunkReader;
@@ -7,7 +8,9 @@ use riata_core::Result;
 
 use super::batches::{self, check_cells, guarded};
 use super::stored::{Handle, Stored};
-use super::{Contents, Encoded, Parts, Pass, Pick, Pieces, Source, piece_rows};
+use super::{Contents, Encoded, Parts, Pass, Pick, Piece, Pieces, Source, piece_rows};
+use crate::table::spelling::plain_number;
+use crate::table::{Labels, Values};
 
 pub(super) struct Parquet {
     stored: Stored,
@@ -60,6 +63,20 @@ impl RowGroup {
         let builder = builder.with_row_groups(vec![self.index]).with_projection(columns);
         guarded(|| builder.with_batch_size(piece_rows(picks.len())).build())
     }
+
+    /// Parquet keeps no order for a dictionary of numbers, and the reader makes one up from the order of the rows.
+    fn with_sorted_levels(&self, mut piece: Piece, picks: &[Pick]) -> Piece {
+        for (column, pick) in piece.columns.iter_mut().zip(picks) {
+            if let DataType::Dictionary(_, entries) = self.metadata.schema().field(pick.position).data_type()
+                && let (true, Values::Labels(labels)) = (entries.is_numeric(), &mut column.0)
+                && let Some(levels) = labels.levels.iter().map(|level| plain_number(level)).collect::<Option<Vec<_>>>()
+            {
+                let number = |&code: &u32| levels.get(code as usize).copied().unwrap_or(f64::NAN);
+                *labels = Labels::of_numbers(&Vec::from_iter(labels.codes.iter().map(number)));
+            }
+        }
+        piece
+    }
 }
 
 impl Encoded for RowGroup {
@@ -76,6 +93,6 @@ impl Encoded for RowGroup {
             rows_before += batch.as_ref().map_or(0, |batch| batch.num_rows());
             Some(batches::pieces(batch, picks, start))
         };
-        Box::new(std::iter::from_fn(next_batch).flatten())
+        Box::new(std::iter::from_fn(next_batch).flatten().map(|piece| Ok(self.with_sorted_levels(piece?, picks))))
     }
 }
