@@ -52,7 +52,7 @@ penalised <- function(frame, y, family, l1_ratio) {
 
 answer <- function(case) {
   table <- read.csv(
-    case$file, check.names = FALSE, na.strings = c("", "NA"), strip.white = TRUE, stringsAsFactors = TRUE,
+    case$file, check.names = FALSE, na.strings = c("", "NA", "."), strip.white = TRUE, stringsAsFactors = TRUE,
     encoding = "UTF-8"
   )
   formula <- as.formula(case$r_formula)

@@ -144,6 +144,7 @@ def compare_vif(case: Case, model: riata.Model, r: FromR) -> str:
         return "R stops: " + theirs["error"]
     if np.allclose(ours, floats(theirs["values"]), rtol=TOLERANCE, atol=0):
         return AGREES
+    require("columns", len(vif.names) + 1, len(r["x"][0]))
     require("VIFs by QR", ours, vifs_by_qr(floats(r["x"])[:, 1:], [*vif.df.values()]))
     return "car gives NaN or loses digits; a QR factorisation agrees with riata"
 
@@ -212,7 +213,7 @@ def judge(chosen: list[Case], folder: Path, verbose: bool) -> bool:
                 if "error" in r:
                     raise Fault(f"R cannot read the table: {r['error']}")
                 outcomes[peer, compare(case, model, r)].append(label)
-            except (Fault, riata.DataError, riata.ModelError, riata.ConvergenceError) as error:
+            except (Fault, ValueError, riata.ConvergenceError) as error:
                 outcomes[peer, "FAULT"].append(f"{label}: {error}")
     print(f"{len(chosen)} models of {len({case.table for case in chosen})} tables")
     for (peer, outcome), found in sorted(outcomes.items()):
