@@ -51,7 +51,7 @@ pub use inference::{CoefficientTable, GaussianFigures, Inference, Interval, Inte
 pub use lars::{Lars, LarsMethod, LarsSettings, SigmaSource};
 pub use least_squares::{Influence, Reduced, Robust};
 pub use likelihood::{GlmFigures, Limit, ProfileIntervals};
-pub use memory::available_memory;
+pub use memory::{available_memory, require_memory};
 pub use mode::ModeFigures;
 pub use model::{Model, ModelSettings};
 pub use optimize::{PerColumn, Solver};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::design::{Audit, Check, Matrix, Scaling, Spread, unchanged};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::optimize::prefers_sums;
 use crate::streamed::Streamed;
 use crate::threads::{self, Observer, Watch};
@@ -170,6 +171,9 @@ impl Model {
         }
         let work = (data.rows() + 64).saturating_mul(data.columns() + 1).saturating_mul(passes);
         threads::observed(self.observer.as_deref(), work, move |watch| {
+            if passes > 1 {
+                data.check_room()?;
+            }
             unchanged(data.digest() == data.digest)?;
             // Questions to a tall Gaussian model start by summing its rows, which can check them too.
             let is_summed = prefers_sums(&data, true);
@@ -220,6 +224,8 @@ impl Data {
             weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0).map(|(row, _)| repeats(row)).sum()
         });
 
+        let columns = design.columns();
+        require_memory([columns, 12], format_args!("a model of {columns} columns"), "leave out the empty ones")?;
         let audit = design.matrix.audit();
         let spread = Spread::audited(&design.matrix, weights.as_deref(), audit.as_ref());
         if let Some(column) = spread.variances.iter().position(|variance| !variance.is_finite()) {
@@ -259,6 +265,14 @@ impl Data {
     fn check_unchanged(&self) -> Result<()> {
         unchanged(self.digest() == self.digest)?;
         self.array_check().map_or(Ok(()), Check::verify)
+    }
+
+    /// Fails unless there is room for the vectors that solvers keep, of one number a row or a column.
+    fn check_room(&self) -> Result<()> {
+        let (rows, columns) = (self.rows(), self.columns());
+        let numbers = 12 * columns + if self.family().is_quadratic() { 0 } else { 6 * rows };
+        let job = format_args!("working on {rows} rows and {columns} columns");
+        require_memory([numbers], job, "use fewer, or stream a file with `--stream` or `stream=True`")
     }
 
     fn digest(&self) -> u64 {

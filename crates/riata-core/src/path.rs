@@ -95,6 +95,7 @@ impl Model {
         let alphas = settings.alphas.as_deref().map(grid::descending).transpose()?;
         let (model, l1_ratio, per_column) = (self.clone(), settings.l1_ratio, settings.per_column.clone());
         self.answer_by_solver(true, alphas.as_ref().map_or(100, |alphas| alphas.len().max(30)), move |data, watch| {
+            grid::check_room(data, l1_ratio == 0.0, alphas.as_ref().map_or(grid::POINTS, Vec::len), 2)?;
             let data = &*likelihood::for_paths(data, &per_column, alphas.as_deref(), watch)?;
             let sample = Sample::whole(data);
             let mut optimizer = Optimizer::whole(&sample, &per_column, Solver::Auto, false, watch)?;

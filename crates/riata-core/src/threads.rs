@@ -15,8 +15,10 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::design::Check;
+use crate::error::ensure;
 use crate::{Error, Result};
 
+const MOST_THREADS: usize = 4096;
 const OBSERVER_INTERVAL: Duration = Duration::from_millis(50);
 /// Multiply-adds below which waking another thread costs more than it saves.
 const WORTH_SHARING: usize = 150_000;
@@ -96,7 +98,13 @@ fn pool() -> Result<Arc<ThreadPool>> {
     if let Some(threads) = &*started {
         return Ok(threads.clone());
     }
-    let built = ThreadPoolBuilder::new().num_threads(THREADS.load(Relaxed)).build().map_err(no_threads)?;
+    let wanted = THREADS.load(Relaxed);
+    ensure!(
+        wanted <= MOST_THREADS,
+        Model,
+        "{wanted} threads are over the limit of {MOST_THREADS}; use about one a core"
+    );
+    let built = ThreadPoolBuilder::new().num_threads(wanted).build().map_err(no_threads)?;
     Ok(started.insert(built.into()).clone())
 }
 
@@ -195,6 +203,11 @@ fn wait<T: Send + 'static>(
 
 fn in_pool() -> bool {
     rayon::current_thread_index().is_some()
+}
+
+/// How many tasks of this job may run at once.
+pub(crate) fn count() -> usize {
+    if in_pool() { rayon::current_num_threads() } else { 1 }
 }
 
 fn shares(work: usize) -> bool {

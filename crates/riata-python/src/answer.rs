@@ -101,6 +101,8 @@ pub fn read_only<T: Element>(py: Python<'_>, values: Vec<T>) -> Bound<'_, PyArra
 
 fn dense<'py>(py: Python<'py>, coefs: &Coefficients) -> PyResult<Bound<'py, PyAny>> {
     let rows = coefs.starts.len() - 1;
+    let job = format_args!("a matrix of {rows} × {} coefficients", coefs.width);
+    riata::require_memory([rows, coefs.width], job, "give fewer `alphas`").map_err(crate::calls::exception)?;
     let mut values = vec![0.0; rows * coefs.width];
     for (row, ends) in coefs.starts.windows(2).enumerate() {
         (ends[0]..ends[1]).for_each(|at| values[row * coefs.width + coefs.columns[at] as usize] = coefs.values[at]);

@@ -55,7 +55,7 @@ pub use riata_core::polya_gamma;
 pub use riata_core::{
     Buffer, Coefficients, Curve, Dependency, Design, Error, Family, Indices, Inference, LarsMethod,
     LarsSettings as LarsOptions, Link, Loss, Names, Observer, Order, PruneSettings as PruneOptions, Result, Robust,
-    Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, set_threads,
+    Scale, SeparationKind, SigmaSource, Solver, Standardize, TermTest, Test, on_threads, require_memory, set_threads,
 };
 pub use riata_core::{Conventions, LogLikelihood, Reduced, Spacing, Transition};
 pub use riata_core::{

@@ -15,6 +15,7 @@ use faer::Mat;
 
 use crate::design::{Matrix, Scaling, Spread};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::threads::Watch;
 use crate::{Buffer, Result, linalg};
@@ -26,6 +27,7 @@ const DEPENDENT: f64 = 2e-12;
 const LARGEST_TALL: usize = 15_000;
 /// The most rows² × columns that are factored when there are more columns than rows.
 const LARGEST_WIDE: f64 = 1e12;
+const WAY_OUT: &str = "use fewer columns, or fit with `alpha` above zero";
 
 /// The inverse of `ZᵀWZ / W` on `basis.columns`, with zeros elsewhere, is a generalised inverse: it gives the variance
 /// of everything estimable. Followed by [`ColumnSpace::least_norm`] it acts as the pseudoinverse.
@@ -73,8 +75,11 @@ impl<'a> ColumnSpace<'a> {
         ensure!(
             if is_tall { count <= LARGEST_TALL } else { (rows as f64).powi(2) * count as f64 <= LARGEST_WIDE },
             Model,
-            "{rows} rows and {count} columns are too many to factor; use fewer columns, or fit with `alpha` above zero"
+            "{rows} rows and {count} columns are too many to factor: the limit is {LARGEST_TALL} columns or, with fewer \
+             rows than columns, {LARGEST_WIDE:e} for rows² × columns; {WAY_OUT}"
         );
+        let (side, copies) = if is_tall { (count, 5) } else { (rows, 7) };
+        require_memory([copies, side, side], format_args!("factoring {rows} rows and {count} columns"), WAY_OUT)?;
         let (basis, products) = if is_tall {
             let products = columns.measure(target, watch)?;
             (Basis::of_tall(&columns, &products, watch)?, Some(products))

@@ -10,6 +10,7 @@ use faer::{Mat, MatMut};
 use super::spread::heaviest;
 use super::{Audit, Check, Entry, Matrix, Rows, Selection};
 use crate::kernels::{self, Region};
+use crate::memory::require_memory;
 use crate::threads::{self, Watch, pieces};
 use crate::{Result, linalg};
 
@@ -84,6 +85,14 @@ impl Moments {
         parts: &[Part<'_>],
         watch: &Watch,
     ) -> Result<Vec<Self>> {
+        // Whoever asks for them goes on to factor a copy.
+        let (count, way_out) =
+            (columns.len(), if parts.len() > 1 { "use fewer columns or folds" } else { "use fewer columns" });
+        require_memory(
+            [parts.len() + 2, count, count],
+            format_args!("summing the products of {count} columns"),
+            way_out,
+        )?;
         let (scattered, dense): (Vec<usize>, Vec<usize>) =
             (0..columns.len()).partition(|&slot| matrix.is_scattered(columns[slot]));
         let select = |slots: &[usize], origin: Option<&[f64]>| {

@@ -8,6 +8,7 @@ use faer::MatMut;
 use super::group::{Entry, Group, Pick, Vectors, centring_term};
 use super::{Buffer, Order};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::{Result, kernels};
 
 /// Passes over stripes of a multiple of this many rows find their entries without searching.
@@ -76,6 +77,10 @@ impl Compressed {
         let sound = starts.len() == lines + 1 && starts.is_sorted() && starts[lines] <= stored;
         ensure!(sound, Data, "the sparse matrix's index pointers do not match its shape and values; build it again");
         ensure!(rows <= i32::MAX as usize, Data, "a sparse matrix may have at most {} rows", i32::MAX);
+        ensure!(columns <= i32::MAX as usize, Data, "a sparse matrix may have at most {} columns", i32::MAX);
+        let copied = if order == Order::RowMajor { 3 * stored / 2 } else { 0 };
+        let job = format_args!("a sparse matrix of {columns} columns and {stored} values");
+        require_memory([2 * columns + copied], job, "leave out its empty columns, and give it as CSC")?;
         let (in_range, ascending) = with_indices!(&indices, |indices| inspect(&starts, indices, length));
         ensure!(in_range, Data, "the sparse matrix has an index outside its {rows} × {columns} shape; build it again");
         if ascending && order == Order::ColumnMajor {

@@ -14,6 +14,7 @@ pub use terms::TermTest;
 
 use crate::column_space::{self, ColumnSpace};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::{Dependency, Design, Fit, GlmFigures, Result, Robust, linalg};
 
 /// A summary names the columns whose VIF is over this.
@@ -131,6 +132,7 @@ impl Fit {
             Model,
             "a covariance matrix of {size} coefficients is over the limit of {LARGEST_COVARIANCE}; use `stderr`"
         );
+        require_memory([2, size, size], format_args!("a covariance matrix of {size} coefficients"), "use `stderr`")?;
         let mut cov = vec![f64::NAN; size * size];
         if let Some(covariance) = &inference.covariance {
             let slopes = covariance.independent().map(|j| (first + j, inference.stderr[j]));

@@ -5,6 +5,7 @@ use faer::Mat;
 use super::{add_product, column_panels};
 use crate::Result;
 use crate::design::{Matrix, Rows};
+use crate::memory::require_memory;
 use crate::threads::{self, Watch};
 
 const TILE_COLUMNS: usize = 256;
@@ -18,6 +19,7 @@ pub(crate) fn row_products(
     watch: &Watch,
 ) -> Result<Mat<f64>> {
     let rows = matrix.rows();
+    require_memory([3, rows, rows], format_args!("summing the products of {rows} rows"), "use fewer rows")?;
     let sum = |slots: std::ops::Range<usize>| {
         let mut products = Mat::zeros(rows, rows);
         let mut tile = Mat::zeros(rows, TILE_COLUMNS.min(slots.len()));

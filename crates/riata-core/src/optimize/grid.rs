@@ -2,9 +2,14 @@
 
 use super::penalty::Penalty;
 use crate::error::ensure;
+use crate::memory::require_memory;
+use crate::model::Data;
 use crate::{Result, kernels};
 
-const POINTS: usize = 100;
+pub(crate) const POINTS: usize = 100;
+pub(crate) const MOST_ALPHAS: usize = 1_000_000;
+/// How many coefficients a lasso is expected to keep, at most.
+const USUAL_NONZERO: usize = 2000;
 /// The top of a ridge grid over the largest eigenvalue: every direction is shrunk at least this many times.
 const RIDGE_ABOVE: f64 = 100.0;
 /// The foot of a ridge grid over the smallest eigenvalue: no direction is shrunk by more than this share.
@@ -23,10 +28,22 @@ pub(crate) fn check_alpha(alpha: f64) -> Result<()> {
 /// The given alphas, checked and in descending order.
 pub(crate) fn descending(alphas: &[f64]) -> Result<Vec<f64>> {
     ensure!(!alphas.is_empty(), Model, "`alphas` is empty; give at least one, or leave it out for the default grid");
+    let count = alphas.len();
+    ensure!(count <= MOST_ALPHAS, Model, "there are {count} `alphas`, over the limit of {MOST_ALPHAS}; give fewer");
     alphas.iter().try_for_each(|&alpha| check_alpha(alpha))?;
     let mut alphas = alphas.to_vec();
     alphas.sort_by(|a, b| b.total_cmp(a));
     Ok(alphas)
+}
+
+/// Fails unless there is room for the coefficients of so many `paths`, each of `alphas` solutions.
+pub(crate) fn check_room(data: &Data, is_ridge: bool, alphas: usize, paths: usize) -> Result<()> {
+    let columns = data.columns();
+    let nonzero = if is_ridge { columns } else { columns.min(data.rows()).min(USUAL_NONZERO) };
+    let way_out = if is_ridge { "give fewer `alphas`, or an `l1_ratio` above zero" } else { "give fewer `alphas`" };
+    let job = format_args!("keeping {alphas} solutions of {nonzero} coefficients");
+    // Each has a value and a position, and a solution some figures of its own.
+    require_memory([paths, alphas, 3 * nonzero / 2 + 16], job, way_out)
 }
 
 fn log_spaced(top: f64, depth: f64) -> Vec<f64> {

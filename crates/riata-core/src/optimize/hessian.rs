@@ -7,6 +7,7 @@ use super::quadratic::strongest;
 use super::sample::Sample;
 use super::step::{Request, Step, Working};
 use crate::design::{Moments, Part, RowWeights, Rows};
+use crate::memory::require_memory;
 use crate::{Result, kernels, linalg};
 
 /// The cost of forming and factoring the Hessian of `columns` columns that store `values` values, in values read.
@@ -130,6 +131,11 @@ impl WorkingHessian {
         let keeps = !self.distrusted && self.wasted <= self.price && !is_bloated && 2 * joining.len() <= wanted.len();
         let slots = match slots.filter(|_| keeps) {
             Some(slots) => {
+                let size = slots.len() + joining.len();
+                if size > self.solver.hessian.col_stride() as usize {
+                    let job = format_args!("solving for {size} columns at once");
+                    require_memory([3, size, size], job, "use larger alphas, or fewer columns")?;
+                }
                 self.extend(request, &joining);
                 [slots, joining].concat()
             }

@@ -7,6 +7,7 @@ use super::sample::Sample;
 use super::screened::Screened;
 use super::summed::{Summed, Sums};
 use super::{Accuracy, Solution, Solver, faint, grid, subgradient};
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::streamed::Glm;
 use crate::threads::Watch;
@@ -114,9 +115,15 @@ impl<'a> Optimizer<'a> {
         // The n × n form treats sparse columns as dense, a tile at a time.
         let is_affordable =
             || rows * rows * columns <= 4_000_000_000 || 20 * self.data.matrix().stored_in_all() > rows * columns;
+        let side = rows.min(columns);
+        let check_room = || {
+            let job = format_args!("the ridge spectrum of {rows} rows and {columns} columns");
+            require_memory([6, side, side], job, "give a few `alphas`, or use fewer columns")
+        };
         match &mut self.route {
-            Route::Summed(path, spectrum @ None) => *spectrum = Some(Spectrum::tall(path)?),
+            Route::Summed(path, spectrum @ None) => *spectrum = Some(check_room().and_then(|()| Spectrum::tall(path))?),
             Route::Screened(path, sample, ridge @ None) if rows < columns && is_affordable() => {
+                check_room()?;
                 *ridge = Some(WideRidge::new(sample, path.penalty(), self.watch)?.into());
             }
             _ => {}

@@ -115,7 +115,7 @@ impl Posterior {
     /// A sampler's draws; for other methods independent ones, made anew on each call and the same each time.
     pub fn draws(&self) -> Result<Draws> {
         let (run, learned) = (self.run, self.diagnostics().map(|diagnostics| diagnostics.names.clone()));
-        self.with_draws(0, move |kept, _| Ok(kept.draws(&run, &learned.unwrap_or_default())))
+        self.with_draws(0, self.coef.len() + 4, move |kept, _| Ok(kept.draws(&run, &learned.unwrap_or_default())))
     }
 
     /// How NUTS reached each draw, chain after chain. Other methods have none, and nor has a posterior that was loaded.
@@ -123,14 +123,16 @@ impl Posterior {
         if let Form::Sampled(sampled) = &self.form { sampled.kept.transitions() } else { Vec::new() }
     }
 
-    /// Answers a question of the draws that takes about `work` multiply-adds.
+    /// Answers a question of the draws that takes about `work` multiply-adds, and `numbers` for each.
     pub(super) fn with_draws<T: Send + 'static>(
         &self,
         work: usize,
+        numbers: usize,
         question: impl FnOnce(&Kept, &Watch) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (run, family) = (self.run, self.family);
-        run.check_size(self.coef.len())?;
+        let undrawn = if matches!(self.form, Form::Formulas(_)) { self.coef.len() + 4 } else { 0 };
+        run.check_size(self.coef.len(), undrawn + numbers)?;
         match &self.form {
             Form::Sampled(sampled) => self.compute(sampled, work, |sampled, watch| question(&sampled.kept, watch)),
             Form::Formulas(found) => {

@@ -75,7 +75,8 @@ impl Model {
         let known = sigma.unwrap_or(1.0);
         ensure!((1e-150..=1e150).contains(&known), Model, "`sigma` is {known}; it must be positive and finite");
         Root::check_size(self.design().rows(), self.design().columns())?;
-        let spectrum = self.answer(30, move |data, watch| Spectrum::new(data, sigma, watch))?;
+        let spectrum = self
+            .answer(30, move |data, watch| Root::check_room(data).and_then(|()| Spectrum::new(data, sigma, watch)))?;
         let (folds, seed) = (settings.folds.clone(), settings.seed);
         let cv = self.cv(&CvSettings { l1_ratios: vec![0.0], folds, seed, ..CvSettings::default() })?;
         Ok(Evidence {

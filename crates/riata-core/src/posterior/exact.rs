@@ -68,6 +68,7 @@ impl Summary {
     /// With more rows taken in.
     pub fn with(&self, data: &Data, watch: &Watch) -> Result<Self> {
         Root::check_size(self.root.target.len() + data.rows(), data.columns())?;
+        Root::check_room(data)?;
         let more = Self::in_units(data, self.units.clone(), self.level, watch)?;
         Ok(Self {
             root: self.root.joined(&more.root),

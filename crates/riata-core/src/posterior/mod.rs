@@ -177,7 +177,11 @@ impl Model {
             );
             let priors = Resolved::new(data, &priors, watch)?;
             let (in_use, is_proper) = (priors.in_use(data), priors.is_proper(data));
-            let found = match method.checked(data.family(), &priors)? {
+            let method = method.checked(data.family(), &priors)?;
+            if matches!(method, Method::Exact | Method::Laplace) {
+                Root::check_room(data)?;
+            }
+            let found = match method {
                 Method::Exact => Summary::new(data, watch)?.posterior(priors, data.design.names(), is_proper, watch)?,
                 Method::Laplace => laplace::approximate(data, priors, watch)?,
                 sampler => {

@@ -34,7 +34,7 @@ impl Posterior {
         );
         self.models.iter().try_for_each(crate::Model::check_unchanged)?;
         let models = self.models.clone();
-        self.with_draws(count.saturating_mul(self.coef.len() + 100), move |kept, watch| {
+        self.with_draws(count.saturating_mul(self.coef.len() + 100), 2 * observations, move |kept, watch| {
             let (mut all, mut first) = (LogLikelihood { values: Vec::with_capacity(count), ..Default::default() }, 0);
             for data in models.iter().map(crate::Model::data) {
                 let of_row = |row: usize, predictors: &mut [f64]| match data.repeats(row) > 0.0 {

@@ -97,7 +97,7 @@ impl Posterior {
         );
         // With the posterior's own seed, the streams would be those that made its draws.
         let (matrix, offset, run) = (new.matrix.clone(), offset.map(<[f64]>::to_vec), Run { seed: !seed, ..self.run });
-        self.with_draws(100 * count * new.rows(), move |kept, watch| {
+        self.with_draws(100 * count * new.rows(), 2 * new.rows(), move |kept, watch| {
             let rows = kept.of_rows((&matrix, offset.as_deref()), watch, |row, predictors| {
                 let (family, mut random) = (kept.family, run.stream(row));
                 let draws = predictors.iter().zip(&kept.scales);

@@ -10,6 +10,7 @@ use crate::column_space::ColumnSpace;
 use crate::design::{Matrix, Rows, Scaling};
 use crate::error::ensure;
 use crate::linalg::{self, Triangle};
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::optimize::Sample;
 use crate::prior::Resolved;
@@ -90,6 +91,13 @@ impl Root {
              the two may be {LARGEST_SIDE}, and its product with the columns {MOST_VALUES}; use fewer columns, or `mode`"
         );
         Ok(())
+    }
+
+    /// Fails unless there is room for the root and for what is derived from it by formula.
+    pub fn check_room(data: &Data) -> Result<()> {
+        let (rows, columns) = (data.rows(), data.columns());
+        let (side, job) = (rows.min(columns), format_args!("a posterior of {rows} rows and {columns} columns"));
+        require_memory([side, 5 * columns + 7 * side], job, "use fewer columns, or `mode`")
     }
 
     /// The weighted mean of a Gaussian model's response less its offset; zero without an intercept.

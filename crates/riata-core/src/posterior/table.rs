@@ -9,6 +9,7 @@ use super::scale::ScalePosterior;
 use super::{Form, Found, Posterior};
 use crate::error::ensure;
 use crate::inference::LARGEST_COVARIANCE;
+use crate::memory::require_memory;
 use crate::threads::{self, Watch, pieces};
 use crate::{Family, Names, Reference, Result};
 
@@ -105,6 +106,7 @@ impl Posterior {
             Model,
             "a covariance matrix of {size} coefficients is over the limit of {LARGEST_COVARIANCE}; use `table`"
         );
+        require_memory([3, size, size], format_args!("a covariance matrix of {size} coefficients"), "use `table`")?;
         let found = match &self.form {
             Form::Formulas(found) => found,
             Form::Sampled(sampled) => return self.compute(sampled, sampled.work(), Sampled::cov),

@@ -10,6 +10,7 @@ use super::draw::{Shared, gamma};
 use super::{Marginal, Priors, PriorsInUse, Resolved, Shape};
 use crate::design::Rows;
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::threads::Watch;
 use crate::{Family, Link, Model, Names, Result, linalg};
@@ -92,9 +93,12 @@ impl Model {
             let effects = intervals.map(|(ends, change)| ends.map(|end| shown(end * change))).collect();
 
             let rows = spread_rows(data);
+            let job = format_args!("simulating {draws} draws of {} rows", rows.len());
+            require_memory([draws, 5 * rows.len() + data.columns().min(TILE_COLUMNS)], job, "ask for fewer `draws`")?;
             let scales: Vec<f64> = (0..draws).map(|_| priors.draw_scale(&mut random)).collect();
             let predictors = predictors(data, &priors, &rows, &scales, &mut random, watch)?;
-            let (mut means, mut responses) = (Vec::new(), Vec::new());
+            let (mut means, mut responses) =
+                (Vec::with_capacity(draws * rows.len()), Vec::with_capacity(draws * rows.len()));
             for (draw, &scale) in scales.iter().enumerate() {
                 watch.check()?;
                 for (&row, predictor) in rows.iter().zip(predictors.col_as_slice(draw)) {

@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Examiner, LEAST_EFFECTIVE, MOST_RHAT};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::threads::{self, Watch};
 use crate::{Method, Result, kernels};
@@ -28,8 +29,8 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// Refuses draws of this many columns that would not fit in memory.
-    pub fn check_size(&self, columns: usize) -> Result<()> {
+    /// Refuses draws of this many columns that are too many to keep, or leave no room for `more` numbers for each.
+    pub fn check_size(&self, columns: usize, more: usize) -> Result<()> {
         let Self { chains, draws, .. } = *self;
         ensure!(
             chains.saturating_mul(draws).saturating_mul(columns + 2) <= MOST_VALUES,
@@ -37,7 +38,8 @@ impl Run {
             "{chains} chains of {draws} draws of {columns} coefficients are over the limit of {MOST_VALUES} numbers; ask \
              for fewer `draws`"
         );
-        Ok(())
+        let job = format_args!("keeping {chains} chains of {draws} draws of {columns} coefficients");
+        require_memory([chains, draws, more], job, "ask for fewer `draws`")
     }
 
     /// One of the seed's independent streams. Chain `k` uses stream `k`; those from `chains` on are free for pilots.

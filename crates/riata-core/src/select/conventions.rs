@@ -2,10 +2,10 @@
 
 use crate::Result;
 use crate::error::ensure;
+use crate::optimize::grid::MOST_ALPHAS;
 
 /// With nothing to explain, a grid is this alpha throughout.
 const LEAST_TOP: f64 = 1e-15;
-const MOST_ALPHAS: usize = 1_000_000;
 
 /// Departures from the usual cross-validation. The default has none.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,10 +7,12 @@ use super::folds::{Folds, Splits};
 use super::held_out::{Grid, HeldOut};
 use super::leave_one_out;
 use super::loss::{Loss, Tally};
+use crate::design::TILE_ROWS;
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, Sample, grid};
-use crate::threads::Watch;
+use crate::threads::{self, Watch};
 use crate::{Fit, Model, PerColumn, Result, Solver, likelihood, streamed};
 
 /// Alphas added at a time to a default grid whose loss is still falling at its low end.
@@ -19,6 +21,7 @@ const MOST_EXTENSIONS: usize = 8;
 /// The loss is clearly falling if it lost this share over the last `LOOK_BACK` alphas.
 const CLEAR_FALL: f64 = 0.005;
 const LOOK_BACK: usize = 5;
+const MOST_RATIOS: usize = 1000;
 
 /// The settings of [`Model::cv`]. The default is the lasso with ten folds.
 #[derive(Clone, Debug)]
@@ -137,6 +140,12 @@ impl Model {
     /// Chooses the penalty by cross-validation. Columns are standardised anew inside each fold.
     pub fn cv(&self, settings: &CvSettings) -> Result<Cv> {
         ensure!(!settings.l1_ratios.is_empty(), Model, "`l1_ratio` is empty; give at least one value from 0 to 1");
+        let ratios = settings.l1_ratios.len();
+        ensure!(
+            ratios <= MOST_RATIOS,
+            Model,
+            "`l1_ratio` has {ratios} values, over the limit of {MOST_RATIOS}; give fewer"
+        );
         settings.l1_ratios.iter().try_for_each(|&l1_ratio| grid::check_l1_ratio(l1_ratio))?;
         settings.per_column.check(self.design().names())?;
         settings.loss.check(self.settings().family, &settings.folds)?;
@@ -148,12 +157,35 @@ impl Model {
     }
 }
 
+/// Fails unless there is room for the paths in hand and all their scores. Without `folds`, each tile of rows has some.
+fn check_room(data: &Data, settings: &CvSettings, folds: Option<usize>) -> Result<()> {
+    let by_default = settings.conventions.spacing.map_or(grid::POINTS, |spacing| spacing.count);
+    let (alphas, ratios) = (settings.alphas.as_ref().map_or(by_default, Vec::len), settings.l1_ratios.len());
+    let threads = threads::count();
+    grid::check_room(
+        data,
+        settings.l1_ratios.contains(&0.0),
+        alphas,
+        threads.min(folds.map_or(1, |folds| folds * ratios)),
+    )?;
+    let predicted =
+        if data.rows() < data.columns() { 3 * data.rows() } else { 2 * data.rows().min(TILE_ROWS * threads) };
+    let (parts, predicted) = folds.map_or((data.rows().div_ceil(TILE_ROWS), predicted), |folds| (folds, 0));
+    let job = format_args!("scoring {} penalties on held-out rows", alphas * ratios);
+    require_memory(
+        [alphas, ratios * (5 * parts + 8) + predicted],
+        job,
+        "give fewer `alphas`, `folds` or values of `l1_ratio`",
+    )
+}
+
 fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<Cv> {
     let CvSettings { per_column, loss, conventions, .. } = settings;
     ensure!(data.observations >= 2.0, Data, "cross-validation needs at least two rows");
     let data = &*likelihood::for_paths(data, per_column, settings.alphas.as_deref(), watch)?;
     let streamed = data.streamed.as_ref().map(|_| streamed::HeldOut::new(data, settings, watch)).transpose()?;
     let splits = if streamed.is_some() { None } else { Splits::new(data, &settings.folds, settings.seed)? };
+    check_room(data, settings, splits.as_ref().map(|splits| splits.tests.len()))?;
     let held_out = splits.map(|splits| HeldOut::new(data, splits, per_column, *loss, watch)).transpose()?;
     let sample = Sample::whole(data);
     let mut whole = match held_out.as_ref().and_then(HeldOut::whole_sums) {

@@ -14,6 +14,7 @@ use crate::{Error, Family, Result, kernels};
 
 /// Up to this many repeats of a row are dealt one by one, exactly as separate rows would be.
 const DEALT_SINGLY: u64 = 1000;
+const MOST_FOLDS: usize = 100_000;
 
 /// How rows are held out. Labels, groups and indices refer to the model's rows.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,6 +89,7 @@ impl Splits {
             Folds::Labels(labels) => {
                 let tests = by_label(data, labels, "folds")?;
                 ensure!(tests.len() > 1, Model, "every row has the same label in `folds`; give at least two labels");
+                check_count(tests.len(), tests.len(), "labels")?;
                 tests
             }
         };
@@ -166,6 +168,7 @@ fn partition(data: &Data, pairs: &[(Vec<usize>, Vec<usize>)]) -> Option<Vec<RowS
 fn check_count(count: usize, available: usize, what: &str) -> Result<()> {
     ensure!(count >= 2, Model, "`folds` is {count}; cross-validation needs at least 2");
     ensure!(count <= available, Model, "{count} folds need as many {what}, but there are {available}; use fewer folds");
+    ensure!(count <= MOST_FOLDS, Model, "{count} folds are over the limit of {MOST_FOLDS}; use fewer, or \"loo\"");
     Ok(())
 }
 

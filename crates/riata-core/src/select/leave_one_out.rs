@@ -10,6 +10,7 @@ use super::held_out::Grid;
 use super::loss::{Loss, Tally};
 use crate::design::Rows;
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::optimize::{Accuracy, Optimizer, RowState, Sample, Scorer, Solution, grid};
 use crate::threads::{self, Watch};
@@ -22,6 +23,12 @@ impl Model {
         ensure!(self.settings().family.is_quadratic(), Model, "exact leave-one-out needs the gaussian family");
         let alphas = grid::descending(alphas)?;
         self.answer(100, move |data, watch| {
+            let (rows, count) = (data.rows(), alphas.len());
+            require_memory(
+                [3, rows, count],
+                format_args!("predicting {rows} rows at {count} alphas"),
+                "give fewer `alphas`",
+            )?;
             let (sample, settings) = (Sample::whole(data), PerColumn::default());
             let mut optimizer = Optimizer::whole(&sample, &settings, Solver::Auto, false, watch)?;
             let copy =

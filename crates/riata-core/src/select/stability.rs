@@ -7,6 +7,7 @@ use statrs::function::erf::erfc_inv;
 
 use super::halves::Halves;
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::optimize::{Accuracy, RowState, Sample, Solution, grid};
 use crate::threads;
@@ -99,6 +100,9 @@ impl Model {
         self.answer(100 * subsamples, move |data, watch| {
             let rows = data.observations;
             ensure!(rows >= 4.0, Data, "stability selection needs at least 4 rows to halve, but there are {rows}");
+            let count = alphas.as_ref().map_or(DEFAULT_ALPHAS, Vec::len);
+            let job = format_args!("keeping the selections of {subsamples} subsamples at {count} alphas");
+            require_memory([subsamples, count, 8], job, "give fewer `subsamples` or `alphas`")?;
             let data = &*crate::likelihood::for_paths(data, &settings.per_column, alphas.as_deref(), watch)?;
             let halves = Halves::new(data, &settings, watch)?;
             let alphas = alphas.map_or_else(|| default_alphas(data, &halves, &settings), Ok)?;

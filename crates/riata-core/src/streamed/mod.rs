@@ -26,6 +26,7 @@ pub(crate) use separation::find as separation;
 
 use crate::design::{Matrix, Moments};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::threads::{self, Observer, Watch};
 use crate::{Buffer, Design, Error, Family, Model, ModelSettings, Result, Standardize};
@@ -96,6 +97,12 @@ impl Model {
              levels or use fewer terms",
             columns.columns()
         );
+        let count = columns.columns();
+        require_memory(
+            [12, count, count],
+            format_args!("streaming {count} columns"),
+            "merge levels or use fewer terms",
+        )?;
         threads::observed_apart(observer, move |watch| {
             let source = Source::read(partitions, &columns, settings.family, None, watch)?;
             let source = source.ok_or_else(|| Error::Data("no row is complete and has a positive weight".into()))?;

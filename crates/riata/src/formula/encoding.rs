@@ -138,6 +138,7 @@ impl Encoding {
             table.column(name)?.missing_rows().into_iter().for_each(|row| missing[row] = true);
         }
         let rows = Rows::without(table, &missing);
+        rows.check_room(variables.iter().map(|variable| variable.computed(&rows)).sum())?;
 
         let mut values = variables.iter().map(|variable| variable.apply(&rows, unseen)).collect::<Result<Vec<_>>>()?;
         for values in &mut values {

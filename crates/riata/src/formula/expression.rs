@@ -69,6 +69,11 @@ impl Expression {
         })
     }
 
+    /// One if its values in `rows` take memory of their own, and otherwise zero.
+    pub fn computed(&self, rows: &Rows) -> usize {
+        usize::from(self.as_column().is_none() || rows.len() < rows.table.rows())
+    }
+
     /// The values, all finite. Those of a bare column are shared with the table if no row is left out.
     pub fn evaluate(&self, rows: &Rows) -> Result<Buffer<f64>> {
         let mut stack = Stack(Vec::new());

@@ -72,6 +72,7 @@ impl Frame {
         let observations =
             frequency.as_ref().map_or(rows.len() as f64, |counts| counts.iter().map(|n| n.max(1.0)).sum());
         let training = Training { rows: &rows, frequency: frequency.as_deref(), observations };
+        rows.check_room(expansion.variables.iter().map(|(mention, _)| mention.computed(&rows)).sum())?;
         // Collected before failing, so that the error is the first in the formula at any thread count.
         let learned = expansion.variables.par_iter().map(|(mention, by_dot)| mention.learn(&training, *by_dot));
         let learned: Vec<_> = riata_core::on_threads(|| Ok(learned.collect()))?;

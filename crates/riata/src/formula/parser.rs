@@ -13,10 +13,18 @@ use super::variable::Mention;
 use crate::table::spelling::number_label;
 use crate::wording::{quote, suggest};
 
+/// Enough to name a million columns.
+const MAX_BYTES: usize = 16_000_000;
 const MAX_NESTING: usize = 50;
 const TERM_FUNCTIONS: [&str; 3] = ["C", "poly", "offset"];
 
 pub(super) fn parse(text: &str) -> Result<Formula> {
+    if text.len() > MAX_BYTES {
+        return Err(Error::Model(format!(
+            "the formula has {} bytes, over the limit of {MAX_BYTES}; write `.` for all other columns",
+            text.len()
+        )));
+    }
     let formula = Formula { text: text.trim().into(), response: None, steps: vec![], offsets: vec![], intercept: true };
     let mut parser = Parser { text, tokens: tokenize(text)?, next: 0, depth: 0, removing: false, formula };
     if !parser.tokens.iter().any(|(token, _)| *token == Token::Symbol('~')) {

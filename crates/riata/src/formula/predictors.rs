@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use riata_core::saved::{Checked, require};
-use riata_core::{Buffer, Design, Error, Result};
+use riata_core::{Buffer, Design, Error, Result, require_memory};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::expand::{MAX_ORDER, Term, keep_used};
@@ -88,14 +88,23 @@ impl Predictors {
         }
         let computed =
             |term: &Term| self.variables_of(term).filter(|v| !v.is_factor()).map(Variable::width).product::<usize>();
-        let products: usize = self.terms.iter().filter(|term| term.len() > 1).map(computed).sum();
+        let crosses_numbers =
+            |term: &&Term| self.variables_of(term).filter(|variable| !variable.is_factor()).count() > 1;
+        let products: usize = self.terms.iter().filter(crosses_numbers).map(computed).sum();
         if products.saturating_mul(rows) > MAX_PRODUCT_VALUES {
             return Err(Error::Model(format!(
                 "the formula's interactions need {products} columns of {rows} rows, more than {MAX_PRODUCT_VALUES} \
                  numbers; cross fewer columns"
             )));
         }
-        Ok(())
+        let crosses_factors =
+            |term: &&Term| self.variables_of(term).filter(|variable| variable.is_factor()).count() > 1;
+        let held = products + self.terms.iter().filter(crosses_factors).count() / 2;
+        require_memory(
+            [held, rows],
+            format_args!("multiplying out the interactions of {rows} rows"),
+            "cross fewer columns",
+        )
     }
 
     /// Multiplies the variables' `values` out. A term of one variable shares its buffers.

@@ -29,6 +29,13 @@ impl Rows {
         self.kept.as_ref().map_or(row, |kept| kept[row])
     }
 
+    /// Fails unless there is room for so many new `columns` of these rows.
+    pub fn check_room(&self, columns: usize) -> Result<()> {
+        let (rows, way_out) =
+            (self.len(), "use fewer terms or rows, or stream a file with `--stream` or `stream=True`");
+        riata_core::require_memory([rows, columns], format_args!("computing {columns} columns of {rows} rows"), way_out)
+    }
+
     pub fn locate(&self, row: usize) -> String {
         self.table.locate(self.table_row(row))
     }

@@ -67,6 +67,15 @@ impl Mention {
         }
     }
 
+    /// How many columns of numbers it adds to those of the table, of which it uses `rows`.
+    pub fn computed(&self, rows: &Rows) -> usize {
+        match self {
+            Self::Plain(expression) => expression.computed(rows),
+            Self::Factor { .. } => 0,
+            Self::Poly { degree, .. } => *degree,
+        }
+    }
+
     pub fn learn(&self, training: &Training, by_dot: bool) -> Result<(Variable, Values)> {
         let rows = training.rows;
         let (name, column, labels) = match self {
@@ -136,6 +145,15 @@ impl Variable {
         match self {
             Self::Number(_) => 1,
             Self::Factor { levels, .. } => levels.len(),
+            Self::Poly { basis, .. } => basis.degree(),
+        }
+    }
+
+    /// As [`Mention::computed`].
+    pub fn computed(&self, rows: &Rows) -> usize {
+        match self {
+            Self::Number(expression) => expression.computed(rows),
+            Self::Factor { .. } => 0,
             Self::Poly { basis, .. } => basis.degree(),
         }
     }

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use riata_core::saved::{Reading, Saved, Writing};
-use riata_core::{Error, Result};
+use riata_core::{Error, Result, require_memory};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serializer};
 use serde_json::error::Category;
@@ -70,6 +70,13 @@ struct Contents {
 /// ```
 pub fn load(path: impl AsRef<Path>) -> Result<SavedModel> {
     let name = name_of(path.as_ref());
+    // The text, and numbers that are shorter than their digits but are copied once.
+    let bytes = path.as_ref().metadata().map_or(0, |metadata| metadata.len());
+    require_memory(
+        [(bytes / 4) as usize],
+        format_args!("loading {name}"),
+        "save the model with fewer `draws` or columns",
+    )?;
     let json = std::fs::read(path).map_err(|cause| Error::Data(format!("cannot read {name}: {cause}")))?;
     SavedModel::parse(&json).map_err(|fault| Error::Data(format!("{name} {fault}")))
 }

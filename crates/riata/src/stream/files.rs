@@ -9,11 +9,13 @@ use riata_core::{Error, Observer, Result, on_threads};
 
 use super::{Engine, Partial, Progress, Task};
 use crate::formula::Formula;
-use crate::table::{Format, ReadOptions, Table, TableFile, Wanted};
+use crate::table::{ReadOptions, Table, TableFile, Wanted};
 use crate::{Model, ModelOptions};
 
 /// A table in memory and a model of it take about this many bytes for each cell in use.
 const BYTES_A_CELL: u64 = 16;
+/// And a GLM's solver takes this many for each row.
+const BYTES_A_ROW: u64 = 64;
 /// What a file whose rows are not known may grow to.
 const GROWTH: u64 = 8;
 /// A table that needs less is not worth asking the system about.
@@ -50,13 +52,11 @@ impl Files {
 
     /// The file to read whole, if [`Self::model`] would not stream.
     pub fn whole(&self, formula: &str, options: &ModelOptions, stream: Option<bool>) -> Result<Option<&TableFile>> {
-        let is_streamable =
-            |file: &TableFile| file.is_repeatable() && !matches!(file.format(), Format::Svmlight | Format::Xlsx);
         match (&self.files[..], stream) {
             ([(_, file)], Some(false)) => Ok(Some(file)),
-            ([(_, file)], None) => Ok((!is_streamable(file) || fits(file, formula, options)?).then_some(file)),
+            ([(_, file)], None) => Ok((!file.is_streamable() || fits(file, formula, options)?).then_some(file)),
             (_, Some(false)) => Err(Error::Model("several files can only be streamed; leave `stream` out".into())),
-            (files, _) if files.iter().all(|(_, file)| is_streamable(file)) => Ok(None),
+            (files, _) if files.iter().all(|(_, file)| file.is_streamable()) => Ok(None),
             _ => Err(Error::Model(
                 "streaming reads the rows several times, so it needs CSV, Parquet or Arrow files on disk, not a pipe, a \
                  workbook or svmlight; save the table as one of those, or leave `stream` out"
@@ -94,7 +94,7 @@ fn paths(given: &Path) -> Result<Vec<PathBuf>> {
 fn fits(file: &TableFile, formula: &str, options: &ModelOptions) -> Result<bool> {
     let need = |columns: usize| match file.expected_rows() as u64 {
         0 => file.size().saturating_mul(GROWTH),
-        rows => rows.saturating_mul(BYTES_A_CELL * columns as u64),
+        rows => rows.saturating_mul(BYTES_A_CELL * columns as u64 + BYTES_A_ROW),
     };
     if need(file.names().len()) <= SURELY_FITS {
         return Ok(true);

@@ -1,7 +1,7 @@
 //! The numbered features of an svmlight file, which are never made dense.
 
 use foldhash::{HashMap, HashSet};
-use riata_core::{Design, Error, Indices, Names, Order, Result};
+use riata_core::{Design, Error, Indices, Names, Order, Result, require_memory};
 
 use crate::wording::quote;
 
@@ -28,6 +28,11 @@ impl SparseRows {
         self.values.append(&mut later.values);
     }
 
+    #[cfg(feature = "csv")]
+    pub(super) fn entries(&self) -> usize {
+        self.values.len()
+    }
+
     /// A column for each index that occurs, in ascending order. Index 7 is named `f7`.
     pub fn design(&self) -> Result<Design> {
         let mut distinct = HashSet::default();
@@ -52,6 +57,8 @@ impl SparseRows {
     }
 
     fn with_indices(&self, indices: &[u32]) -> Result<Design> {
+        let entries = self.values.len();
+        require_memory([entries, 3], format_args!("sorting {entries} sparse values by column"), "use fewer rows")?;
         let column_of: HashMap<u32, i32> = indices.iter().copied().zip(0..).collect();
         let (mut starts, mut start) = (vec![0], 0);
         let (mut columns, mut values) = (Vec::with_capacity(self.values.len()), Vec::with_capacity(self.values.len()));

@@ -4,6 +4,7 @@ use super::projection::Generators;
 use super::rows::SignedRows;
 use super::span::{Drift, ROUNDING, Span, TIE, length, normals, rescale};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::threads::Watch;
 use crate::{Result, kernels};
 
@@ -155,5 +156,6 @@ fn check_size(vectors: usize, coordinates: usize) -> Result<()> {
         Model,
         "deciding separation among {coordinates} coefficients needs over 2 GB; use fewer columns, or penalise them"
     );
-    Ok(())
+    let job = format_args!("deciding separation among {coordinates} coefficients");
+    require_memory([vectors, coordinates], job, "use fewer columns, or penalise them")
 }

@@ -22,6 +22,7 @@ use walk::{Basis, Walk};
 use super::penalty::{Penalty, PerColumn, Strength};
 use super::{Accuracy, Solution};
 use crate::error::ensure;
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::threads::Watch;
 use crate::{LarsMethod, Result};
@@ -88,7 +89,13 @@ impl Problem {
             "least angle regression cannot hold more than {MOST_ACTIVE} active columns; \
              use `path`, or `fit` with the solver \"auto\""
         );
-        Ok(())
+        // The factor is copied as it grows, and the knots so far hold as much again.
+        let checked = if active.is_multiple_of(64) { active } else { 0 };
+        require_memory(
+            [4, checked, checked],
+            format_args!("least angle regression past {active} active columns"),
+            "use `path`",
+        )
     }
 }
 

@@ -14,6 +14,7 @@ pub use trust::Diagnostics;
 use super::root::Units;
 use super::table::parameter_names;
 use super::{Means, Method, PosteriorTable};
+use crate::error::ensure;
 use crate::model::Data;
 use crate::prior::{Resolved, Tail, Tails};
 use crate::sampling::{self, Examiner, Run, mean_and_sd, quantiles};
@@ -24,6 +25,9 @@ use crate::{Result, kernels, linalg};
 const GATHERED: usize = 8;
 /// Multiply-adds that take as long as ranking one draw and finding its autocorrelations.
 const WORK_OF_A_DRAW: usize = 100;
+const MOST_CHAINS: usize = 10_000;
+/// The intercept, the scales, and the diagnostics' working copies.
+const NUMBERS_BESIDE_A_DRAW: usize = 24;
 
 pub(super) struct Sampled {
     pub method: Method,
@@ -47,7 +51,13 @@ fn places(units: &Units, has_scale: bool, learned: usize) -> Vec<usize> {
 impl Sampled {
     /// Samples by `method`, or by the best sampler for [`Method::Auto`].
     pub fn by(method: Method, data: &Data, priors: &Resolved, run: &Run, watch: &Watch) -> Result<Self> {
-        run.check_size(data.columns())?;
+        let count = run.chains;
+        ensure!(
+            count <= MOST_CHAINS,
+            Model,
+            "{count} chains are over the limit of {MOST_CHAINS}; ask for more `draws` instead"
+        );
+        run.check_size(data.columns(), data.columns() + NUMBERS_BESIDE_A_DRAW)?;
         let tails = priors.tails(data, watch)?;
         let chains = sampling::sample(method, data, priors, run, watch)?;
         let has_scale = priors.scale.known().is_none();

@@ -27,6 +27,7 @@ use sweep::{Form, Sweeper};
 
 use super::chains::have_mixed;
 use super::{Chain, Chains, Random, Run};
+use crate::memory::require_memory;
 use crate::model::Data;
 use crate::prior::Resolved;
 use crate::threads::{self, Watch};
@@ -43,6 +44,10 @@ const LEAST_JUDGED: usize = 100;
 
 /// Runs the chains. The posterior must be proper.
 pub(crate) fn sample(data: &Data, priors: &Resolved, run: &Run, watch: &Watch) -> Result<Chains> {
+    let (side, chains) = (data.rows().min(data.columns()), run.chains);
+    let job = format_args!("Gibbs sampling of {} rows and {} columns in {chains} chains", data.rows(), data.columns());
+    let of_a_chain = 3 * side * side + 4 * (data.rows() + data.columns());
+    require_memory([side * data.columns() + chains * of_a_chain], job, "use fewer `chains`, or `method` \"nuts\"")?;
     let (columns, mixture) = (Columns::new(data), Mixture::new(data, priors));
     let (form, extras) = (Form::new(&columns, &mixture, watch)?, priors.learned_names(data));
     let (mut sweeps, cost) = (sweeps_a_draw(data.family(), &mixture), cost_of_a_sweep(data));

@@ -1,6 +1,8 @@
 //! What Parquet and Arrow IPC share: record batches as pieces.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
@@ -9,7 +11,7 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, Schema, TimeUnit};
-use riata_core::{Error, Result};
+use riata_core::{Error, Result, require_memory};
 
 use super::{Pass, Pick, Piece, Pieces, STREAM_INSTEAD, check_expansion, piece_rows, unreadable};
 use crate::table::arrow::{Memory, field_column};
@@ -33,10 +35,32 @@ pub(super) fn check_cells(size: u64, rows: usize, picks: usize, pass: Pass) -> R
     if pass == Pass::Held { check_expansion(size, bytes, HARMLESS_NUMBERS, STREAM_INSTEAD) } else { Ok(()) }
 }
 
-/// Calls a decoder, which may panic on a damaged file.
+pub(super) fn damaged() -> Error {
+    unreadable("it is damaged or cut short; write it again")
+}
+
+/// Calls a decoder, which may panic on a damaged file. Such a panic, and no other, is kept off standard error.
 pub(super) fn guarded<T, E: std::fmt::Display>(decode: impl FnOnce() -> std::result::Result<T, E>) -> Result<T> {
-    let damaged = |_| Error::Data("the file is damaged; write it again".into());
-    catch_unwind(AssertUnwindSafe(decode)).map_err(damaged)?.map_err(unreadable)
+    thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
+    static HOOKED: Once = Once::new();
+    HOOKED.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_DECODING.get() {
+                report(panic);
+            }
+        }));
+    });
+    IS_DECODING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
+    IS_DECODING.set(false);
+    outcome.map_err(|_| damaged())?.map_err(unreadable)
+}
+
+/// Fails unless there is room for the `bytes` that a header says a page or a batch unpacks to.
+pub(super) fn check_unpacked(bytes: u64) -> Result<()> {
+    let way_out = "it may be damaged, so write it again, in smaller batches or pages";
+    require_memory([(bytes / 8) as usize], format_args!("unpacking one part of the file"), way_out)
 }
 
 /// The pieces of a batch of the picked columns.

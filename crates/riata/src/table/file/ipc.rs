@@ -1,62 +1,80 @@
 //! Arrow IPC files (Feather) and streams, a record batch to a part.
 
-use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
-use arrow_ipc::reader::{FileReader, StreamDecoder, read_footer_length};
-use arrow_ipc::{root_as_footer, root_as_message};
+use arrow_ipc::convert::fb_to_schema;
+use arrow_ipc::reader::{FileDecoder, StreamDecoder};
+use arrow_ipc::{Block, Message, MetadataVersion, root_as_footer, root_as_message};
+use arrow_schema::SchemaRef;
 use riata_core::Result;
 
-use super::batches::{self, check_cells, guarded};
+use super::batches::{self, check_cells, check_unpacked, damaged, guarded};
 use super::stored::Stored;
 use super::{Contents, Encoded, Parts, Pass, Pick, Pieces, Reader, Source, read_more, unreadable};
 
-/// The footer's length and the closing `ARROW1`.
-const TRAILER_BYTES: usize = 10;
-const BLOCK_BYTES: usize = 1 << 20;
+const MARK: &[u8] = b"ARROW1";
+/// It precedes the length of a message's header, except from old writers.
+const CONTINUATION: [u8; 4] = [0xff; 4];
 
 pub(super) fn open(source: Source) -> Result<Arc<dyn Contents>> {
-    if source.head(6)? != b"ARROW1" {
+    if source.head(6)? != MARK {
         let mut messages = Messages::new(source.reader(Pass::Held)?);
         messages.next_batch()?;
         let schema = messages.decoder.schema().ok_or_else(|| unreadable("it has no Arrow schema"))?;
         return Ok(Arc::new(Stream { source, names: batches::names(&schema) }));
     }
     let stored = Stored::new(&source)?;
-    let mut reader = stored.reader()?;
-    let batch_rows = guarded(|| batch_rows(&mut reader))?;
-    let schema = guarded(|| FileReader::try_new(reader, None))?.schema();
-    Ok(Arc::new(Feather { stored, names: batches::names(&schema), batch_rows }))
+    let footer = stored.footer(MARK)?;
+    let footer = root_as_footer(&footer).map_err(|_| damaged())?;
+    let schema = footer.schema().filter(|schema| schema.endianness().equals_to_target_endianness());
+    let schema = guarded(|| schema.map(fb_to_schema).ok_or("it has no Arrow schema in this machine's byte order"))?;
+    let [dictionaries, blocks] = [footer.dictionaries(), footer.recordBatches()]
+        .map(|blocks| Vec::from_iter(blocks.into_iter().flatten().copied()));
+    let batch_rows = blocks.iter().map(|block| rows_of(&stored, block)).collect::<Result<_>>()?;
+    let (names, version) = (batches::names(&schema), footer.version());
+    Ok(Arc::new(Feather { stored, names, schema: schema.into(), version, dictionaries, blocks, batch_rows }))
 }
 
-/// The length of each batch, from its header alone.
-fn batch_rows(reader: &mut (impl Read + Seek)) -> std::result::Result<Vec<usize>, Box<dyn std::error::Error>> {
-    let size = reader.seek(SeekFrom::End(0))?;
-    let mut read = |at: u64, count: usize| -> std::io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        reader.seek(SeekFrom::Start(at))?;
-        reader.by_ref().take(count as u64).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let end = size.saturating_sub(TRAILER_BYTES as u64);
-    let length = read_footer_length(read(end, TRAILER_BYTES)?[..].try_into()?)?;
-    let footer = read(end.saturating_sub(length as u64), length)?;
-    let mut rows = Vec::new();
-    for block in root_as_footer(&footer).map_err(|error| error.to_string())?.recordBatches().into_iter().flatten() {
-        let header = read(block.offset() as u64, block.metaDataLength() as usize)?;
-        // Its length comes first, after a marker that old writers left out.
-        let message = header.strip_prefix(&[0xff; 4]).unwrap_or(&header).get(4..).unwrap_or_default();
-        let batch = root_as_message(message).ok().and_then(|message| message.header_as_record_batch());
-        let batch = batch.filter(|_| block.bodyLength() as u64 <= size).ok_or("a record batch is damaged")?;
-        rows.push(batch.length() as usize);
-    }
-    Ok(rows)
+/// The header of the message that `bytes` start with.
+fn header(bytes: &[u8]) -> Result<Message<'_>> {
+    root_as_message(bytes.strip_prefix(&CONTINUATION).unwrap_or(bytes).get(4..).unwrap_or_default())
+        .map_err(|_| damaged())
+}
+
+/// The length of a batch, from its header alone.
+fn rows_of(stored: &Stored, block: &Block) -> Result<usize> {
+    let bytes = stored.read(block.offset() as u64, block.metaDataLength() as u64)?;
+    let batch = header(&bytes)?.header_as_record_batch().ok_or_else(damaged)?;
+    let first_column = batch.nodes().into_iter().flatten().next();
+    let rows = usize::try_from(batch.length()).ok();
+    rows.filter(|_| first_column.is_none_or(|column| column.length() == batch.length())).ok_or_else(damaged)
+}
+
+/// Arrow allocates whatever a compressed buffer says that it unpacks to. `message` has its body from `body_start`.
+fn check_buffers(message: &[u8], body_start: usize) -> Result<()> {
+    let (header, body) = (header(message)?, message.get(body_start..).unwrap_or_default());
+    let batch = header.header_as_record_batch().or_else(|| header.header_as_dictionary_batch()?.data());
+    let buffers = batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
+    let starts = buffers.into_iter().flatten().filter(|buffer| buffer.length() != 0).map(|buffer| buffer.offset());
+    let claim = |start: i64| u64::try_from(i64::from_le_bytes(*body.get(start as usize..)?.first_chunk()?)).ok();
+    check_unpacked(starts.filter_map(claim).fold(0, u64::saturating_add))
+}
+
+fn read_block(stored: &Stored, block: &Block) -> Result<Buffer> {
+    let length = (block.metaDataLength() as u64).saturating_add(block.bodyLength() as u64);
+    let bytes = stored.read(block.offset() as u64, length)?;
+    check_buffers(&bytes, block.metaDataLength() as usize).map(|()| Buffer::from_vec(bytes))
 }
 
 struct Feather {
     stored: Stored,
     names: Vec<String>,
+    schema: SchemaRef,
+    version: MetadataVersion,
+    dictionaries: Vec<Block>,
+    blocks: Vec<Block>,
     batch_rows: Vec<usize>,
 }
 
@@ -67,9 +85,17 @@ impl Contents for Feather {
 
     fn parts(&self, picks: &[Pick], pass: Pass) -> Result<Parts> {
         check_cells(self.stored.size(), self.expected_rows(), picks.len(), pass)?;
-        let (stored, starts) = (self.stored.clone(), batches::rows_before(&self.batch_rows).into_iter().enumerate());
-        let part = move |(index, rows_before)| Ok(Box::new(Unread { stored: stored.clone(), index, rows_before }) as _);
-        Ok(Box::new(starts.map(part)))
+        let mut decoder =
+            FileDecoder::new(self.schema.clone(), self.version).with_projection(batches::positions(picks));
+        for block in &self.dictionaries {
+            let bytes = read_block(&self.stored, block)?;
+            guarded(|| decoder.read_dictionary(block, &bytes))?;
+        }
+        let (stored, decoder) = (self.stored.clone(), Arc::new(decoder));
+        let starts = self.blocks.clone().into_iter().zip(batches::rows_before(&self.batch_rows));
+        Ok(Box::new(starts.map(move |(block, rows_before)| {
+            Ok(Box::new(Unread { stored: stored.clone(), decoder: decoder.clone(), block, rows_before }) as _)
+        })))
     }
 
     fn expected_rows(&self) -> usize {
@@ -79,18 +105,15 @@ impl Contents for Feather {
 
 struct Unread {
     stored: Stored,
-    index: usize,
+    decoder: Arc<FileDecoder>,
+    block: Block,
     rows_before: usize,
 }
 
 impl Encoded for Unread {
     fn pieces<'a>(&'a self, picks: &'a [Pick]) -> Pieces<'a> {
-        let read = |reader| {
-            let mut batches = FileReader::try_new(reader, Some(batches::positions(picks)))?;
-            batches.set_index(self.index)?;
-            batches.next().unwrap_or_else(|| Ok(RecordBatch::new_empty(batches.schema())))
-        };
-        batches::pieces(self.stored.reader().and_then(|reader| guarded(|| read(reader))), picks, self.rows_before)
+        let decode = |bytes| guarded(|| self.decoder.read_record_batch(&self.block, &bytes))?.ok_or_else(damaged);
+        batches::pieces(read_block(&self.stored, &self.block).and_then(decode), picks, self.rows_before)
     }
 }
 
@@ -121,7 +144,7 @@ impl Contents for Stream {
     }
 }
 
-/// The decoder is fed bytes as they come, since Arrow's `StreamReader` allocates whatever a damaged header asks for.
+/// The decoder is fed a message at a time, since Arrow's `StreamReader` allocates whatever a damaged header asks for.
 struct Messages {
     reader: Reader,
     decoder: StreamDecoder,
@@ -138,13 +161,28 @@ impl Messages {
             if let Some(batch) = guarded(|| self.decoder.decode(&mut self.block))? {
                 return Ok(Some(batch));
             }
-            let mut bytes = Vec::with_capacity(BLOCK_BYTES);
-            read_more(&mut self.reader, &mut bytes, BLOCK_BYTES)?;
+            let bytes = self.next_message()?;
             if bytes.is_empty() {
                 return self.decoder.finish().map(|()| None).map_err(unreadable);
             }
             self.block = Buffer::from_vec(bytes);
         }
+    }
+
+    /// As much of the next message as there is.
+    fn next_message(&mut self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut has_ended = read_more(&mut self.reader, &mut bytes, 4)?;
+        if bytes == CONTINUATION {
+            has_ended = read_more(&mut self.reader, &mut bytes, 4)?;
+        }
+        let length = bytes.last_chunk().map_or(0, |length| u32::from_le_bytes(*length));
+        if has_ended || length == 0 || read_more(&mut self.reader, &mut bytes, length as usize)? {
+            return Ok(bytes);
+        }
+        let (body_start, body_length) = (bytes.len(), header(&bytes)?.bodyLength());
+        read_more(&mut self.reader, &mut bytes, body_length as usize)?;
+        check_buffers(&bytes, body_start).map(|()| bytes)
     }
 }
 

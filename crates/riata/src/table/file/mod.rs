@@ -14,6 +14,8 @@ mod source;
 mod stored;
 #[cfg(feature = "svmlight")]
 mod svmlight;
+#[cfg(feature = "parquet")]
+mod thrift;
 mod whole;
 #[cfg(feature = "xlsx")]
 mod xlsx;

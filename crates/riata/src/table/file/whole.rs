@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use riata_core::{Error, Result, on_threads};
+use riata_core::{Error, Result, on_threads, require_memory};
 
-use super::{Encoded, Format, Parts, Pass, Pick, Piece, TableFile, Wanted};
+use super::{Encoded, Format, Parts, Pass, Pick, Piece, STREAM_INSTEAD, TableFile, Wanted};
 use crate::formula::{Formula, Roles};
 use crate::table::labels::Dictionary;
-use crate::table::{Column, Origin, Table, Values, recode};
+use crate::table::{Column, Origin, SparseRows, Table, Values, recode};
 
 /// Enough to keep the threads busy while the next parts are fetched.
 const PARTS_PER_THREAD: usize = 3;
@@ -65,9 +65,22 @@ impl TableFile {
         self.finish(whole, picks, Pass::Held)
     }
 
+    fn check_room(&self, rows: usize, columns: usize) -> Result<()> {
+        let way_out =
+            if self.is_streamable() { STREAM_INSTEAD } else { "use fewer rows, or stream a CSV or Parquet file" };
+        require_memory([rows, columns], format_args!("reading {rows} rows or more"), way_out)
+    }
+
+    /// Whether a model can read it in passes.
+    pub(crate) fn is_streamable(&self) -> bool {
+        self.is_repeatable() && !matches!(self.format, Format::Svmlight | Format::Xlsx)
+    }
+
     /// The picked columns, and everything else about their rows.
     fn join(&self, picks: &[Pick]) -> Result<(Piece, Vec<Joined>)> {
         let mut parts = self.contents.parts(picks, Pass::Held)?;
+        let expected_rows = self.contents.expected_rows();
+        self.check_room(expected_rows, picks.len())?;
         let fetch = |parts: &mut Parts| Vec::from_iter(parts.take(PARTS_PER_THREAD * rayon::current_num_threads()));
         let decode = |part: Result<Box<dyn Encoded>>| -> Result<Vec<Piece>> {
             let unless_stopped = |piece| if self.stop.load(Relaxed) { Err(Error::Interrupted) } else { piece };
@@ -81,7 +94,7 @@ impl TableFile {
                 let decoded: Vec<_> = wave.into_par_iter().with_max_len(1).map(decode).collect();
                 let pieces = Vec::from_iter(decoded.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten());
                 columns.par_iter_mut().enumerate().for_each(|(at, column)| {
-                    pieces.iter().for_each(|piece| column.append(&piece.columns[at], self.contents.expected_rows()));
+                    pieces.iter().for_each(|piece| column.append(&piece.columns[at], expected_rows));
                 });
                 for piece in pieces {
                     whole.places.append(&piece.places, whole.rows);
@@ -95,6 +108,11 @@ impl TableFile {
             };
             let (next, appended) = rayon::join(|| fetch(&mut parts), append);
             appended?;
+            if whole.rows > expected_rows && !next.is_empty() {
+                // What is held may double when it next grows.
+                let entries = whole.sparse.as_ref().map_or(0, SparseRows::entries);
+                self.check_room(whole.rows, picks.len() + (2 * entries).div_ceil(whole.rows))?;
+            }
             wave = next;
         }
         Ok((whole, columns))
