@@ -1,8 +1,9 @@
 """riata beside MLlib, on one Spark session and one cached frame. It needs Java.
 
-python benchmarks/spark.py [ROWS COLUMNS]
+python benchmarks/spark.py [--rows 1000000] [--columns 50] [--no-cv]
 """
 
+import argparse
 import os
 import sys
 import tempfile
@@ -46,7 +47,7 @@ def write(rows: int, columns: int, folder: str) -> list[str]:
     return names
 
 
-def main(rows: int = 1_000_000, columns: int = 50) -> None:
+def main(rows: int, columns: int, cv: bool) -> None:
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     builder = SparkSession.builder.master("local-cluster[2,1,4096]").config("spark.executor.memory", "4g")
     spark = builder.config("spark.ui.enabled", "false").config("spark.ui.showConsoleProgress", "false").getOrCreate()
@@ -76,7 +77,7 @@ def main(rows: int = 1_000_000, columns: int = 50) -> None:
             ),
         ]
         print(f"| {rows:,} × {columns} | MLlib | riata | Lead | Largest difference |\n|" + " --- |" * 5)
-        for name, repeats, peer, ours in races[: int(os.environ.get("RACES", 3))]:
+        for name, repeats, peer, ours in races if cv else races[:2]:
             (our_time, fit), (their_time, model) = timed(ours, 3), timed(peer, repeats)
             gap = np.abs(fit.coef - model.coefficients.toArray()).max()
             print(
@@ -87,4 +88,8 @@ def main(rows: int = 1_000_000, columns: int = 50) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--columns", type=int, default=50)
+    parser.add_argument("--no-cv", dest="cv", action="store_false", help="leave out MLlib's 200 fits")
+    main(**vars(parser.parse_args()))
