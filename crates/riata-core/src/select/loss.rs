@@ -112,6 +112,8 @@ impl Tally {
 
     /// The standard error of the mean between folds; NaN for one fold.
     pub fn standard_error(&self) -> f64 {
-        (self.squares / self.weight / (self.folds - 1.0)).sqrt()
+        let error = (self.squares / self.weight / (self.folds - 1.0)).sqrt();
+        // Folds with the same loss differ by rounding.
+        if error < 1e-15 * self.mean { 0.0 } else { error }
     }
 }
