@@ -11,6 +11,9 @@ use crate::streamed::Streamed;
 use crate::threads::{self, Observer, Watch};
 use crate::{Buffer, Design, Error, Family, Result, Standardize, kernels};
 
+/// A smaller mean square has lost digits to underflow.
+const LEAST_SQUARE: f64 = 1e-308;
+
 /// Everything about a model besides its design and response.
 #[derive(Clone, Debug)]
 pub struct ModelSettings {
@@ -205,6 +208,7 @@ impl Data {
         let data = Self::of_some_rows(design, response, settings)?;
         let used = data.response.iter().enumerate().filter(|(row, _)| data.weights().is_none_or(|all| all[*row] > 0.0));
         data.family().check_variety(used.map(|(_, &y)| y))?;
+        data.check_squares()?;
         Ok(data)
     }
 
@@ -251,6 +255,30 @@ impl Data {
         };
         data.digest = data.digest();
         Ok(data)
+    }
+
+    /// Refuses a column, or a Gaussian response, whose sum of squares is out of range.
+    fn check_squares(&self) -> Result<()> {
+        for (column, (&variance, mean)) in self.spread.variances.iter().zip(&self.spread.means).enumerate() {
+            let is_suspect = variance < LEAST_SQUARE && (variance > 0.0 || (*mean != 0.0 && mean.abs() < 1e-130));
+            ensure!(
+                !is_suspect || self.matrix().few_values(column, self.weights()).len() == 1,
+                Data,
+                "column `{}` varies too little to square; multiply it by a constant",
+                self.design.names().get(column)
+            );
+        }
+        if !self.family().is_quadratic() {
+            return Ok(());
+        }
+        let target = self.target();
+        let squares = kernels::deviations(&target, 0.0, self.weights())[1];
+        let remedy = "it, or the weights, by a constant";
+        ensure!(squares.is_finite(), Data, "the response is too large to square and add up; divide {remedy}");
+        let is_zero = || target.iter().enumerate().all(|(row, &y)| y == 0.0 || self.repeats(row) == 0.0);
+        let is_in_range = squares.min(squares / self.total_weight) >= LEAST_SQUARE || is_zero();
+        ensure!(is_in_range, Data, "the response is too small to square; multiply {remedy}");
+        Ok(())
     }
 
     /// Says anew which columns are penalised per standard deviation.

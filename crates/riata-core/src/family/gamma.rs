@@ -1,5 +1,7 @@
 //! `d = 2·(y/μ − 1 − ln(y/μ))`, with `μ = exp η`.
 
+use std::f64::consts::TAU;
+
 use crate::kernels::{Math, RowFunction};
 
 #[derive(Clone, Copy)]
@@ -15,5 +17,15 @@ impl RowFunction for Gamma {
 }
 
 pub(super) fn saturated_log_likelihood(y: f64, shape: f64) -> f64 {
-    shape * shape.ln() - shape - libm::lgamma(shape) - y.ln()
+    -log_gamma_rest(shape) - y.ln()
+}
+
+/// `ln Γ(x) − x·ln x + x`, without cancellation where `x` is large.
+pub(super) fn log_gamma_rest(x: f64) -> f64 {
+    if x < 100.0 { libm::lgamma(x) - x * x.ln() + x } else { 0.5 * (TAU / x).ln() + stirling_rest(x) }
+}
+
+/// What Stirling's formula leaves of `ln Γ(x)`, for `x` of 100 or more.
+pub(super) fn stirling_rest(x: f64) -> f64 {
+    (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * x * x)) / (x * x)) / x
 }

@@ -1,5 +1,6 @@
 //! `d = 2·(y·ln(y/μ) − (y + θ)·ln((y + θ)/(μ + θ)))`, with `μ = exp η` and variance `μ + μ²/θ`.
 
+use super::gamma::{log_gamma_rest, stirling_rest};
 use crate::kernels::{Math, RowFunction};
 
 #[derive(Clone, Copy)]
@@ -10,27 +11,27 @@ pub(super) struct NegativeBinomial {
 impl RowFunction for NegativeBinomial {
     #[inline(always)]
     fn at<const FUSED: bool>(self, math: Math<FUSED>, y: f64, eta: f64) -> [f64; 3] {
-        let mean = math.exp(eta).0;
+        let held = eta.clamp(-300.0, 700.0);
+        let mean = math.exp(held).0;
         let inverse = (mean + self.theta).recip();
         let (ratio, excess) = ((y + self.theta) * inverse, (y - mean) * inverse);
-        // The mean stops growing at exp 700. Without what lies beyond, the deviance would fall there without bound.
-        let beyond = if eta > 700.0 { eta - 700.0 } else { 0.0 };
-        let half_deviance = y * (math.ln(y) - eta) - (y + self.theta) * (math.ln_of_ratio(ratio, excess) - beyond);
+        // Beyond the range of the mean, the deviance is a line.
+        let beyond = (eta - held) * if eta > held { self.theta } else { -y };
+        // As `y·ln(y / (μ·ratio)) − θ·ln(ratio)`, no two terms as large as a huge count cancel.
+        let share = (mean * ratio).recip();
+        let of_count = y * math.ln_of_ratio(y * share, self.theta * excess * share);
+        let half_deviance = of_count - self.theta * math.ln_of_ratio(ratio, excess) + beyond;
         [2.0 * half_deviance, self.theta * excess, self.theta * ratio * (mean * inverse)]
     }
 }
 
-/// `ln Γ(y + θ) − ln Γ(θ) − y·ln θ`, which tends to zero as `θ` grows and must not be lost in rounding.
-fn log_rising_excess(y: f64, theta: f64) -> f64 {
-    if theta < 100.0 {
-        return libm::lgamma(y + theta) - libm::lgamma(theta) - y * theta.ln();
-    }
-    let stirling_rest = |x: f64| (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * x * x)) / (x * x)) / x;
-    (y + theta - 0.5) * (y / theta).ln_1p() - y + stirling_rest(y + theta) - stirling_rest(theta)
-}
-
 pub(super) fn saturated_log_likelihood(y: f64, theta: f64) -> f64 {
-    let shrinkage = log_rising_excess(y, theta) - (y + theta) * (y / theta).ln_1p() + y;
+    // It tends to zero as θ grows, and must not be lost in rounding.
+    let shrinkage = if theta < 100.0 {
+        log_gamma_rest(y + theta) - log_gamma_rest(theta)
+    } else {
+        stirling_rest(y + theta) - stirling_rest(theta) - 0.5 * (y / theta).ln_1p()
+    };
     super::poisson::saturated_log_likelihood(y) + shrinkage
 }
 

@@ -17,5 +17,5 @@ impl RowFunction for Poisson {
 }
 
 pub(super) fn saturated_log_likelihood(y: f64) -> f64 {
-    if y > 0.0 { y * y.ln() - y - libm::lgamma(y + 1.0) } else { 0.0 }
+    if y > 0.0 { super::gamma::saturated_log_likelihood(y, y) } else { 0.0 }
 }

@@ -5,9 +5,10 @@
 use super::Mode;
 use super::coordinates::Coordinates;
 use super::noise::{Level, Noise, dispersion_and_sigma};
+use super::tie::Tied;
 use crate::error::ensure;
 use crate::model::Data;
-use crate::optimize::{Accuracy, Null, Point, Reweighted, Sample, Strength};
+use crate::optimize::{Accuracy, Null, Point, Sample, Strength};
 use crate::threads::Watch;
 use crate::{Family, Marginal, Result};
 
@@ -42,7 +43,7 @@ impl Ascent<'_> {
         loop {
             let data = self.data_at(scale);
             let sample = Sample::whole(&data);
-            let mut solver = Reweighted::new(&sample, self.yardstick, self.watch);
+            let mut solver = Tied::new(&sample, self.coordinates.tie.as_ref(), self.yardstick, self.watch);
             let (mut point, mut level) = match reached.take() {
                 Some(point) => {
                     let point = solver.evaluate(point.intercept, point.coef);
@@ -62,8 +63,7 @@ impl Ascent<'_> {
                         optimality <= Accuracy::FIT.optimality && is_settled,
                         Convergence,
                         "the search for the mode reached an optimality of {optimality:.1e}, short of {:e}; use a \
-                         narrower prior, centre columns whose means dwarf their spread, or drop those that nearly \
-                         repeat others",
+                         narrower prior, or drop columns that nearly repeat others",
                         Accuracy::FIT.optimality
                     );
                     let (intercept, coef) = self.coordinates.restore(&point);
@@ -112,7 +112,7 @@ impl Ascent<'_> {
     }
 
     /// The better of the priors' centres and the model with no columns, evaluated last.
-    fn start(&self, sample: &Sample<'_>, solver: &mut Reweighted<'_>) -> Result<(Point, Level)> {
+    fn start(&self, sample: &Sample<'_>, solver: &mut Tied<'_>) -> Result<(Point, Level)> {
         let mut at = |(intercept, coef): (f64, Vec<f64>)| {
             let point = solver.evaluate(intercept, coef);
             self.noise.best(sample, &point, self.noise.start, self.watch).map(|level| (point, level))

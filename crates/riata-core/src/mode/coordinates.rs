@@ -1,20 +1,27 @@
 //! Coordinates in which every prior is centred at zero and independent of the others, as a penalty is.
 //!
 //! Locations move into the offset, a multivariate normal's columns are whitened, and an intercept that has a prior
-//! becomes the last column.
+//! becomes the last column. If that prior is at zero and some column lies far from there, a [`Tie`] carries it.
 
+use super::tie::Tie;
 use crate::design::Scaling;
 use crate::model::Data;
 use crate::optimize::Point;
 use crate::prior::Resolved;
 use crate::{Marginal, Shape, kernels};
 
+/// A column whose mean is this many times its deviation cannot be left uncentred.
+const FAR: f64 = 300.0;
+
 pub(super) struct Coordinates<'a> {
     priors: &'a Resolved,
     /// The model in these coordinates. Only its matrix, scaling, response and settings mean anything.
     pub data: Data,
-    /// The prior of each of its columns.
+    /// The prior of each of its columns, and then that of the tie.
     pub marginals: Vec<Marginal>,
+    pub tie: Option<Tie>,
+    /// What the intercept's column is measured from.
+    level: f64,
     /// The columns that are in no block, which come first.
     alone: Vec<usize>,
 }
@@ -22,8 +29,12 @@ pub(super) struct Coordinates<'a> {
 impl<'a> Coordinates<'a> {
     pub fn new(original: &Data, priors: &'a Resolved) -> Self {
         let mut whole = original.scaling.clone();
+        let is_far = |(shift, &empty): (&f64, &bool)| shift.abs() > FAR && !empty;
+        let far = priors.intercept_shift.as_ref().filter(|shift| shift.iter().zip(&whole.empty).any(is_far));
         if priors.intercept_shift.is_some() {
-            whole.centres.fill(0.0);
+            if far.is_none() {
+                whole.centres.fill(0.0);
+            }
             whole.empty.iter_mut().zip(&original.spread.means).for_each(|(empty, &mean)| *empty &= mean == 0.0);
         }
         let alone: Vec<usize> = (0..original.columns()).filter(|&column| !priors.is_joint[column]).collect();
@@ -39,24 +50,38 @@ impl<'a> Coordinates<'a> {
             data.design.matrix = original.matrix().keeping(&alone);
         }
         let marginals = alone.iter().map(|&column| Marginal { loc: 0.0, ..priors.columns[column] }).collect();
-        let mut coordinates = Self { priors, data, marginals, alone };
+        let mut direction = far.map_or_else(Vec::new, |shift| pick(shift));
+        let level = if far.is_some() { priors.null.0 } else { priors.intercept.loc };
+        let mut coordinates = Self { priors, data, marginals, tie: None, level, alone };
         for block in &priors.blocks {
             let selection = whole.select(original.matrix(), block.columns.iter().copied());
             for column in block.factor.lower().col_iter() {
                 // Each whitened column is divided by this, to be of about the length that the solvers expect.
                 let scale = column.norm_l2();
-                let values = selection.product(0.0, &Vec::from_iter(column.iter().map(|entry| entry / scale)));
+                let shares = Vec::from_iter(column.iter().map(|entry| entry / scale));
+                let values = selection.product(0.0, &shares);
+                direction.extend(
+                    far.map(|shift| block.columns.iter().zip(&shares).map(|(&j, b)| shift[j] * b).sum::<f64>()),
+                );
                 coordinates
                     .push(values, Marginal { shape: Shape::Normal, loc: 0.0, scale, per_sigma: block.per_sigma });
             }
         }
         if !priors.intercept.is_flat() {
-            coordinates.push(vec![1.0; original.rows()], Marginal { loc: 0.0, ..priors.intercept });
+            let prior = Marginal { loc: 0.0, ..priors.intercept };
+            coordinates.push(vec![1.0; original.rows()], if far.is_some() { Marginal::FLAT } else { prior });
+            if far.is_some() {
+                let locations: Vec<f64> = priors.columns.iter().map(|marginal| marginal.loc).collect();
+                let base = priors.shifted_intercept(level, &locations) - priors.intercept.loc;
+                direction.push(1.0);
+                coordinates.tie = Some(Tie { base, direction });
+                coordinates.marginals.push(prior);
+            }
             coordinates.data.settings.intercept = false;
         }
         let moved: Vec<usize> = (0..original.columns()).filter(|&column| priors.columns[column].loc != 0.0).collect();
         let locations: Vec<f64> = moved.iter().map(|&column| priors.columns[column].loc).collect();
-        let mut known = whole.select(original.matrix(), moved).product(priors.intercept.loc, &locations);
+        let mut known = whole.select(original.matrix(), moved).product(level, &locations);
         let data = &mut coordinates.data;
         if data.family().is_quadratic() {
             // Taken from the response once, a large mean leaves no rounding in later residuals.
@@ -92,7 +117,7 @@ impl<'a> Coordinates<'a> {
         if self.priors.intercept.is_flat() {
             return (intercept, coef);
         }
-        coef.push(intercept - self.priors.intercept.loc);
+        coef.push(intercept - self.level);
         (0.0, coef)
     }
 
@@ -103,7 +128,7 @@ impl<'a> Coordinates<'a> {
             return (intercept, coef);
         }
         let locations: Vec<f64> = self.priors.columns.iter().map(|marginal| marginal.loc).collect();
-        coef.push(self.priors.shifted_intercept(intercept, &locations) - self.priors.intercept.loc);
+        coef.push(intercept + self.uncentring(&locations) - self.level);
         (0.0, coef)
     }
 
@@ -119,7 +144,12 @@ impl<'a> Coordinates<'a> {
                 position += 1;
             }
         }
-        let shifted = point.coef.get(position).map_or(point.intercept, |b| b + self.priors.intercept.loc);
-        (shifted - self.priors.shifted_intercept(0.0, &coef), coef)
+        let shifted = point.coef.get(position).map_or(point.intercept, |b| b + self.level);
+        (shifted - self.uncentring(&coef), coef)
+    }
+
+    /// How far the intercept here is from that at the columns' centres.
+    fn uncentring(&self, coef: &[f64]) -> f64 {
+        if self.tie.is_some() { 0.0 } else { self.priors.shifted_intercept(0.0, coef) }
     }
 }

@@ -4,6 +4,7 @@
 mod ascent;
 mod coordinates;
 mod noise;
+mod tie;
 
 use ascent::Ascent;
 use coordinates::Coordinates;

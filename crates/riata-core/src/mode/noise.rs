@@ -10,7 +10,7 @@ use crate::threads::Watch;
 use crate::{Family, Marginal, Result, ScalePrior};
 
 /// The range of the logarithm of σ or of a gamma's dispersion.
-pub(crate) const RANGE: (f64, f64) = (-345.0, 345.0);
+pub(crate) const RANGE: (f64, f64) = (-352.0, 354.0);
 
 pub(super) struct Noise<'a> {
     priors: &'a Resolved,
@@ -66,7 +66,7 @@ impl<'a> Noise<'a> {
             }
         };
         let can_vanish = share > 0.0 && !matches!(priors.scale, ScalePrior::InverseGamma { .. });
-        let vanishing = if can_vanish { (share * start).max(1e-140) } else { 0.0 };
+        let vanishing = if can_vanish { (share * start).max(2.0 * RANGE.0.exp()) } else { 0.0 };
         Self { priors, marginals, likelihood, start: if start > 0.0 { start } else { 1.0 }, vanishing, range }
     }
 

@@ -98,6 +98,8 @@ pub(crate) struct Newton<'a> {
     /// The rows' mean curvature at the null model.
     pub null_curvature: f64,
     pub stepper: Stepper,
+    /// The slopes of a linear term that is added to the loss; usually empty.
+    pub tilt: Vec<f64>,
     pub watch: &'a Watch,
 }
 
@@ -117,7 +119,7 @@ impl<'a> Newton<'a> {
         let null_curvature = kernels::sum(&rows.curvature) / sample.total;
         let penalty = Penalty::new(settings, &sample.scaling, &gradient, (2.0 * loss * null_curvature).sqrt());
         let stepper = Stepper::new(sample, solver);
-        let newton = Self { sample, penalty, rows, null_loss: loss, null_curvature, stepper, watch };
+        let newton = Self { sample, penalty, rows, null_loss: loss, null_curvature, stepper, tilt: Vec::new(), watch };
         Ok((newton, Point { intercept, coef, loss, intercept_gradient: 0.0, gradient }))
     }
 
@@ -147,7 +149,11 @@ impl<'a> Newton<'a> {
         found.into_iter().enumerate().map(|(k, found)| self.point(intercepts[k], coefs[k].to_vec(), found)).collect()
     }
 
-    fn point(&self, intercept: f64, coef: Vec<f64>, found: Evaluation) -> Point {
+    fn point(&self, intercept: f64, coef: Vec<f64>, mut found: Evaluation) -> Point {
+        if !self.tilt.is_empty() {
+            found.loss += kernels::dot(&self.tilt, &coef);
+            kernels::add_scaled(&mut found.gradient, 1.0, &self.tilt);
+        }
         let intercept_gradient = if self.sample.data.settings.intercept { found.intercept_gradient } else { 0.0 };
         Point { intercept, coef, loss: found.loss, intercept_gradient, gradient: found.gradient }
     }
@@ -286,7 +292,7 @@ pub(super) fn is_acceptable(
     gain: f64,
     null_loss: f64,
 ) -> bool {
-    let (change, rounding) = (trial.loss - from.loss + penalty_change, 1e-13 * (from.loss + null_loss));
+    let (change, rounding) = (trial.loss - from.loss + penalty_change, 1e-13 * (from.loss.abs() + null_loss));
     // Near the minimum the loss is too coarse to show a gain, but by convexity the slope at the trial bounds it.
     let slopes = trial.gradient.iter().zip(&trial.coef).zip(&from.coef).map(|((g, to), from)| g * (to - from));
     let slope = slopes.sum::<f64>() + trial.intercept_gradient * (trial.intercept - from.intercept);

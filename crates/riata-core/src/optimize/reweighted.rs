@@ -25,7 +25,8 @@ pub(crate) struct Null {
     pub loss: f64,
     /// The rows' mean curvature.
     pub curvature: f64,
-    unit: f64,
+    /// Turns a breach into the share that tolerances apply to.
+    pub unit: f64,
 }
 
 impl Null {
@@ -47,6 +48,7 @@ impl<'a> Reweighted<'a> {
             null_loss: null.loss,
             null_curvature: null.curvature,
             stepper: Stepper::new(sample, Solver::Auto),
+            tilt: Vec::new(),
             watch,
         };
         Self { newton, candidates: Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect()) }
@@ -79,7 +81,21 @@ impl<'a> Reweighted<'a> {
 
     /// Goes from `point`, the last one evaluated, to the minimum.
     pub fn minimise(&mut self, point: Point) -> Result<Point> {
-        self.newton.minimise(&self.candidates, WHOLE, point, None, Accuracy::FIT)
+        let point = self.newton.minimise(&self.candidates, WHOLE, point, None, Accuracy::FIT)?;
+        if self.newton.stepper.suspects_dependence() {
+            self.newton.polish(&self.candidates, WHOLE, point)
+        } else {
+            Ok(point)
+        }
+    }
+
+    /// The minimum with `tilt·b` added to the objective, for a model with no intercept.
+    pub fn minimise_tilted(&mut self, start: Vec<f64>, tilt: Vec<f64>) -> Result<Vec<f64>> {
+        self.newton.tilt = tilt;
+        let start = self.evaluate(0.0, start);
+        let reached = self.newton.minimise(&self.candidates, WHOLE, start, None, Accuracy::SHARP);
+        self.newton.tilt.clear();
+        Ok(reached?.coef)
     }
 
     pub fn optimality(&self, point: &Point) -> f64 {

@@ -199,11 +199,15 @@ impl Together<'_> {
                 track.secants.drain(..track.secants.len().saturating_sub(MOST_SECANTS));
             }
         }
-        let breach = |column: usize| penalty.optimality(column, strength, point.coef[column], point.gradient[column]);
-        let of_intercept = f64::from(self.has_intercept) * point.intercept_gradient.abs() * penalty.unit;
-        let optimality = (0..point.coef.len()).map(breach).fold(of_intercept, f64::max);
+        let optimality = self.optimality(penalty, strength, &point);
         (track.best, track.state) = (Some(Reached { point, optimality, extra }), State::Arrived { is_exact });
         true
+    }
+
+    pub fn optimality(&self, penalty: &Penalty, strength: Strength, point: &Point) -> f64 {
+        let breach = |column: usize| penalty.optimality(column, strength, point.coef[column], point.gradient[column]);
+        let of_intercept = f64::from(self.has_intercept) * point.intercept_gradient.abs() * penalty.unit;
+        (0..point.coef.len()).map(breach).fold(of_intercept, f64::max)
     }
 
     /// How far the gradient at `to` will be from its linear forecast, by a second difference on the sample, if that is

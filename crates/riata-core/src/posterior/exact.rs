@@ -12,7 +12,7 @@ use std::f64::consts::TAU;
 
 use super::grid::{self, Grid};
 use super::mixture::{Mixture, Nodes};
-use super::root::{Root, Units};
+use super::root::{DEPENDENT, Root, Units};
 use super::scale::ScalePosterior;
 use super::system::{Axes, System};
 use super::{Found, Source};
@@ -34,6 +34,8 @@ pub(super) struct Summary {
     pub observations: f64,
     /// `Σ ln(prior weight)` over the observations.
     log_weights: f64,
+    /// The length of residuals that joining roots may have left where there are none.
+    rounding: f64,
 }
 
 /// The posterior of σ, as leave-one-out needs it.
@@ -62,6 +64,7 @@ impl Summary {
             level,
             observations: data.observations,
             log_weights: data.log_weights(),
+            rounding: 0.0,
         })
     }
 
@@ -70,8 +73,13 @@ impl Summary {
         Root::check_size(self.root.target.len() + data.rows(), data.columns())?;
         Root::check_room(data)?;
         let more = Self::in_units(data, self.units.clone(), self.level, watch)?;
+        let root = self.root.joined(&more.root);
+        let of_intercept = if self.units.has_intercept { root.rows.col(self.units.columns()).norm_l2() } else { 0.0 };
+        let rounding = DEPENDENT * kernels::dot(&root.target, &root.target).sqrt()
+            + 4.0 * f64::EPSILON * self.level.abs() * of_intercept;
         Ok(Self {
-            root: self.root.joined(&more.root),
+            root,
+            rounding: if self.root.remainder + more.root.remainder > 0.0 { 0.0 } else { rounding },
             observations: self.observations + more.observations,
             log_weights: self.log_weights + more.log_weights,
             ..more
@@ -112,7 +120,7 @@ impl Summary {
                 break (solved, axes, Nodes::known(), ScalePosterior::Known(sigma), log_density);
             }
             ensure!(
-                axes.irreducible > 0.0
+                axes.irreducible.sqrt() * sigma > self.rounding
                     || noise.order <= axes.seen().count() as f64
                     || matches!(priors.scale, ScalePrior::InverseGamma { .. }),
                 Model,

@@ -22,7 +22,7 @@ pub(super) const LARGEST_SIDE: usize = 8_000;
 /// The most values in a root, of which a few copies are held at once.
 const MOST_VALUES: usize = 100_000_000;
 /// A column this near the span of others, as a share of its length, is dependent.
-const DEPENDENT: f64 = 2e-12;
+pub(super) const DEPENDENT: f64 = 2e-12;
 
 /// The solvers' units. A vector of coefficients in them has the slopes, and then the intercept if there is one.
 #[derive(Clone)]

@@ -70,6 +70,20 @@ impl Resolved {
     pub fn new(data: &Data, priors: &Priors, watch: &Watch) -> Result<Self> {
         let (count, family) = (data.columns(), data.family());
         let (centre, deviation) = response_scale(data, watch)?;
+        ensure!(
+            (1e-135..=1e135).contains(&deviation),
+            Data,
+            "the response varies by {deviation:.0e}, too large or small to hold in a posterior; rescale it"
+        );
+        for (column, factor) in data.scaling.factors.iter().enumerate() {
+            ensure!(
+                (1e-152..=1e152).contains(&(deviation * factor)),
+                Data,
+                "in these units the variance of the coefficient of `{}` is too large or small to hold; rescale that \
+                 column, or the response",
+                data.design.names().get(column)
+            );
+        }
         let default = Marginal { shape: Shape::Normal, loc: 0.0, scale: DEFAULT_SCALE * deviation, per_sigma: false };
         let mut resolved = Self {
             columns: vec![Marginal::FLAT; count],

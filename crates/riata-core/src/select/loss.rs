@@ -73,13 +73,14 @@ impl Loss {
 pub(crate) struct Tally {
     weight: f64,
     pub mean: f64,
-    squares: f64,
+    /// The weighted root mean square. Losses may be too large or small to square.
+    spread: f64,
     folds: f64,
 }
 
 impl Tally {
     pub fn of_fold(weight: f64, mean: f64) -> Self {
-        Self { weight, mean: if mean.is_nan() { f64::INFINITY } else { mean }, squares: 0.0, folds: 1.0 }
+        Self { weight, mean: if mean.is_nan() { f64::INFINITY } else { mean }, spread: 0.0, folds: 1.0 }
     }
 
     /// Of rows that are each a fold, and make `folds` with their repeats.
@@ -87,7 +88,10 @@ impl Tally {
         losses.iter_mut().zip(weights).filter(|(_, weight)| **weight == 0.0).for_each(|(loss, _)| *loss = 0.0);
         let weight = kernels::sum(weights);
         let mean = kernels::dot(losses, weights) / weight.max(f64::MIN_POSITIVE);
-        Self { squares: kernels::deviations(losses, mean, Some(weights))[1], folds, ..Self::of_fold(weight, mean) }
+        let unit = if mean.is_normal() { mean.abs() } else { 1.0 };
+        losses.iter_mut().for_each(|loss| *loss *= unit.recip());
+        let squares = kernels::deviations(losses, mean / unit, Some(weights))[1];
+        Self { spread: unit * (squares / weight).sqrt(), folds, ..Self::of_fold(weight, mean) }
     }
 
     fn merged(self, other: Self) -> Self {
@@ -96,8 +100,9 @@ impl Tally {
         }
         let (weight, gap) = (self.weight + other.weight, other.mean - self.mean);
         let share = other.weight / weight;
-        let squares = self.squares + other.squares + gap * gap * self.weight * share;
-        Self { squares, folds: self.folds + other.folds, ..Self::of_fold(weight, self.mean + gap * share) }
+        let spread =
+            (self.spread.hypot(gap * share.sqrt()) * (self.weight / weight).sqrt()).hypot(other.spread * share.sqrt());
+        Self { spread, folds: self.folds + other.folds, ..Self::of_fold(weight, self.mean + gap * share) }
     }
 
     /// Merges lists that have one tally an alpha.
@@ -112,7 +117,7 @@ impl Tally {
 
     /// The standard error of the mean between folds; NaN for one fold.
     pub fn standard_error(&self) -> f64 {
-        let error = (self.squares / self.weight / (self.folds - 1.0)).sqrt();
+        let error = if self.folds > 1.0 { self.spread / (self.folds - 1.0).sqrt() } else { f64::NAN };
         // Folds with the same loss differ by rounding.
         if error < 1e-15 * self.mean { 0.0 } else { error }
     }

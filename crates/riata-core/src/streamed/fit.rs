@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::glm::{Glm, Scoring, Start};
+use super::glm::{Glm, Start};
 use super::pass::{Boundary, Curvature, Probe};
 use super::scale::ScaleCurve;
 use super::{Source, Streamed};
@@ -11,7 +11,7 @@ use crate::diagnose::separation::Separated;
 use crate::error::ensure;
 use crate::likelihood::{Problem, limit, theta, unpenalised_separation};
 use crate::model::Data;
-use crate::optimize::{Accuracy, Strength};
+use crate::optimize::Accuracy;
 use crate::threads::Watch;
 use crate::{Family, Fit, FitSettings, PerColumn, Result, Solver};
 
@@ -45,9 +45,7 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
 /// Maximum likelihood on the rows of `glm`, with its inference.
 fn maximise(problem: &Problem<'_>, glm: &Glm<'_>) -> Result<Fit> {
     let (data, family, watch) = (problem.data, problem.data.family(), glm.watch);
-    let (rows, start) = (glm.all_rows(), glm.starts(0.0, &[0.0]).remove(0));
-    let problems = vec![(&rows, Strength::NONE, start)];
-    let reached = glm.minimise(problems, Scoring::default(), Accuracy::FIT, family.is_canonical())?.remove(0);
+    let reached = glm.maximise(None, family.is_canonical())?;
     let solution = glm.solution(0.0, &reached, Accuracy::FIT)?;
     let mut fit = Fit::new(data, &solution, problem.settings.l1_ratio, glm.null_deviance());
     let dispersion = if family == Family::Gamma { fit.deviance / data.total_weight } else { 1.0 };
@@ -108,9 +106,8 @@ pub(crate) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -
     let theta = theta::alternate(data, guess.ok().flatten().unwrap_or(1.0), |log_theta, range| {
         rows.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
         let glm = Glm::like(&rows, settings, null.take(), watch)?;
-        let (all, first) = (glm.all_rows(), start.take().or_else(|| glm.starts(0.0, &[0.0]).remove(0)));
-        let reached = glm.minimise(vec![(&all, Strength::NONE, first)], Scoring::default(), Accuracy::FIT, false)?;
-        let point = start.insert((reached[0].point.intercept, reached[0].point.coef.clone()));
+        let reached = glm.maximise(start.take(), false)?.point;
+        let point = start.insert((reached.intercept, reached.coef));
         let curve = ScaleCurve::new(&rows, point.clone(), watch);
         null = Some(glm.into_null());
         curve.checked(theta::climb(log_theta, range, watch, |at| curve.at(-at)[0])?)

@@ -5,14 +5,16 @@ use std::sync::OnceLock;
 use faer::Mat;
 
 use super::pass::{Curvature, FoldRule, Found, Pass, Probe, Probes, Scatter};
+use crate::column_space::ColumnSpace;
 use crate::design::Scaling;
 use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{
-    Accuracy, Evaluated, Goal, Optimizer, Penalty, Point, Reached, Sample, Solution, Strength, Together, Trial, grid,
+    Accuracy, Evaluated, Goal, ILL_CONDITIONED, Optimizer, Penalty, Point, Polish, Reached, Sample, Solution, Strength,
+    Together, Trial, grid,
 };
 use crate::threads::{self, Watch};
-use crate::{Loss, PerColumn, Result, Solver, kernels};
+use crate::{Error, Loss, PerColumn, Result, Solver, kernels};
 
 /// The most values in the points of one pass, and so in its gradients.
 const POINT_VALUES: usize = 1 << 22;
@@ -54,14 +56,14 @@ impl<'a> Glm<'a> {
         let (mean, intercept) = (overview.mean(), family.link(overview.mean()));
         let is_inside = intercept.is_finite();
         // Scores and curvatures are linear in the response.
-        let [_, scores, curvatures] = family.terms(&[0.25, 0.75, mean], &[intercept; 3]);
-        let slope = 2.0 * (scores[1] - scores[0]);
+        let [_, scores, curvatures] = family.terms(&[0.5 * mean, mean], &[intercept; 2]);
+        let slope = 2.0 * (scores[1] - scores[0]) / mean;
         let mut residuals: Vec<f64> = data.response.iter().map(|y| -slope * (y - mean) / data.total_weight).collect();
         data.weights().inspect(|weights| kernels::multiply(&mut residuals, weights));
         let gradient = data.scaling.select(data.matrix(), 0..columns).cross(0..data.rows(), &residuals);
         let loss = 0.5 * overview.deviance / data.total_weight;
         let null = Point { intercept, coef: vec![0.0; columns], loss, intercept_gradient: 0.0, gradient };
-        let mut glm = Self { data, settings, null, null_curvature: curvatures[2], sample: OnceLock::new(), watch };
+        let mut glm = Self { data, settings, null, null_curvature: curvatures[1], sample: OnceLock::new(), watch };
         if data.settings.intercept && data.offset().is_none() && family == overview.family && is_inside {
             return Ok(glm);
         }
@@ -183,6 +185,36 @@ impl<'a> Glm<'a> {
             reached.extend(self.together(accuracy).minimise(goals.collect(), evaluate)?);
         }
         Ok(reached)
+    }
+
+    /// The minimum on all rows with no penalty or bounds, however nearly columns repeat each other.
+    pub(super) fn maximise(&self, start: Option<Start>, describes: bool) -> Result<Reached<Found>> {
+        let (data, rows, watch) = (self.data, self.all_rows(), self.watch);
+        let start = start.or_else(|| self.starts(0.0, &[0.0]).remove(0));
+        let problems = vec![(&rows, Strength::NONE, start)];
+        let reached = self.minimise(problems, Scoring::default(), Accuracy::FIT, describes)?.remove(0);
+        let terms = rows.penalty.terms(0..data.columns(), Strength::NONE);
+        let movable: Vec<usize> = rows.penalty.movable().map(|(column, _)| column).collect();
+        let (space, _) = ColumnSpace::of_model(data, &movable, None, watch)?;
+        if space.basis.condition <= ILL_CONDITIONED {
+            return Ok(reached);
+        }
+        let frees = Polish::frees(&space);
+        let free = (0..data.columns()).filter(|&column| frees(column, &terms[column])).collect();
+        let (has_intercept, total_weight) = (data.settings.intercept, data.total_weight);
+        let polish = Polish { terms: &terms, free, has_intercept, total_weight, null_loss: self.null.loss, watch };
+        let (intercept, coef) = polish.run((reached.point.intercept, reached.point.coef), |intercept, coef| {
+            let curvature = Some(Curvature { rooted: true, ..Curvature::default() });
+            let found = self.probe(Probe { intercept, coef: coef.clone(), curvature, ..Probe::default() })?;
+            let flat = || Error::Convergence("the rows' weights are all zero, or not finite".into());
+            let (matrix, weights) = found.scatter.as_ref().ok_or_else(flat)?.stand_in()?;
+            let factor = polish.factor(&data.scaling.select(&matrix, polish.free.iter().copied()), &weights)?;
+            Ok((point_of(&found, intercept, &coef, total_weight), factor))
+        })?;
+        let trial = Trial { goal: 0, intercept, coef: &coef, wants_hessian: false, is_shared: false };
+        let (point, _, extra) = self.evaluate(&[trial], |_| &rows, Scoring::default(), describes)?.remove(0);
+        let optimality = self.together(Accuracy::FIT).optimality(&rows.penalty, Strength::NONE, &point);
+        Ok(Reached { point, optimality, extra })
     }
 
     pub(super) fn together(&self, accuracy: Accuracy) -> Together<'_> {

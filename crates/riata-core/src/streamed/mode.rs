@@ -6,6 +6,7 @@ use faer::Mat;
 use super::glm::{Glm, Scoring};
 use super::pass::{Curvature, Probe};
 use super::scale::ScaleCurve;
+use crate::column_space::ColumnSpace;
 use crate::design::Matrix;
 use crate::error::ensure;
 use crate::likelihood::saturated::family_at;
@@ -18,6 +19,8 @@ use crate::threads::Watch;
 use crate::{Buffer, Error, Family, PerColumn, Result, kernels};
 
 const MOST_ROUNDS: usize = 100;
+/// Of a Hessian that steps can still be taken from.
+const MOST_CONDITION: f64 = 1e12;
 /// The scale has settled once its logarithm moves less than this.
 const SETTLED: f64 = 1e-7;
 
@@ -46,6 +49,10 @@ impl<'a> Peak<'a> {
     pub fn find(data: &Data, priors: &Resolved, watch: &Watch) -> Result<Mode> {
         if !priors.all(|shape| shape.touching(0.0).0 == 0.0) {
             data.require_rows("the mode under a prior with a kink, for this family,")?;
+        }
+        let flat: Vec<usize> = (0..data.columns()).filter(|&column| priors.columns[column].is_flat()).collect();
+        if !flat.is_empty() && ColumnSpace::of_model(data, &flat, None, watch)?.0.basis.condition > MOST_CONDITION {
+            data.require_rows("the mode under flat priors on columns that nearly repeat each other, for this family,")?;
         }
         let (settings, known) = (PerColumn::default(), priors.scale.known());
         let range = match data.family() {
