@@ -61,7 +61,8 @@ class SparkFrame:
         """The columns' Arrow batches as a persisted RDD, with their schema."""
         rows = self._frame.selectExpr([self._aliases[name] for name in columns])
         # This is what `toArrow` collects. No public call gives it without a round trip through Python.
-        batches = RDD(rows._jdf.toArrowBatchRdd().toJavaRDD(), rows.sparkSession.sparkContext, NoOpSerializer())
+        java = rows._jdf.toArrowBatchRdd().toJavaRDD()
+        batches: Any = RDD(java, rows.sparkSession.sparkContext, NoOpSerializer())
         weakref.finalize(self, _release, batches.persist(StorageLevel.MEMORY_AND_DISK_DESER))
         return batches, rows.limit(0).toArrow().rename_columns(columns).schema
 

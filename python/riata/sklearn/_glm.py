@@ -76,9 +76,11 @@ class LogisticRegression(Estimator, linear_model.LogisticRegression):
     def decision_function(self, X: Matrix) -> Reals:
         """The log odds of `classes_[1]`, which are infinite for rows that an unpenalised fit separates."""
         limit: Fit | None = getattr(self, "_limit", None)
-        if limit is not None:
-            return limit.predict(validate_data(self, X, reset=False, **ACCEPTED), scale="link")
-        scores: Reals = super().decision_function(X)
+        scores: Reals
+        if limit is None:
+            scores = super().decision_function(X)
+        else:
+            scores = limit.predict(validate_data(self, X, reset=False, **ACCEPTED), scale="link")
         return scores
 
     def __sklearn_tags__(self) -> Tags:
@@ -103,7 +105,8 @@ class PoissonRegressor(Linear, linear_model.PoissonRegressor):
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, **(ACCEPTED | {"ensure_all_finite": True}))
         limit: Fit | None = getattr(self, "_limit", None)
-        return np.exp(rows @ self.coef_ + self.intercept_) if limit is None else limit.predict(rows)
+        means: Reals = np.exp(rows @ self.coef_ + self.intercept_) if limit is None else limit.predict(rows)
+        return means
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """D², the share of the Poisson deviance that is explained."""

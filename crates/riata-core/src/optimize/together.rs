@@ -188,7 +188,8 @@ impl Together<'_> {
                 if !is_acceptable(from, &point, change, track.length, track.gain, self.null.loss) {
                     // The least of a parabola through both ends, since every retreat costs a pass.
                     let (expected, actual) = (track.length * track.gain, point.loss - from.loss + change);
-                    let share = (0.5 * expected / (actual + expected)).max(0.1).min(0.5);
+                    let least = 0.5 * expected / (actual + expected);
+                    let share = if least.is_nan() { 0.1 } else { least.clamp(0.1, 0.5) };
                     track.trial = origin.iter().zip(step).map(|(b, step)| b + share * step).collect();
                     track.length *= share;
                     track.state = if track.length < SHORTEST { State::Done } else { State::Trying };

@@ -43,14 +43,14 @@ struct Peak<'a> {
 enum Rows<'a> {
     /// With their predictors, once those are needed.
     Held(&'a Likelihood, OnceCell<Vec<f64>>),
-    Streamed(streamed::Peak<'a>),
+    Streamed(Box<streamed::Peak<'a>>),
 }
 
 pub(super) fn approximate(data: &Data, priors: Resolved, watch: &Watch) -> Result<Found> {
     let (mode, likelihood) = (Mode::find(data, &priors, watch)?, (!data.needs_passes()).then(|| Likelihood::new(data)));
     let rows = match &likelihood {
         Some(likelihood) => Rows::Held(likelihood, OnceCell::new()),
-        None => Rows::Streamed(streamed::Peak::new(data, &mode, watch)),
+        None => Rows::Streamed(Box::new(streamed::Peak::new(data, &mode, watch))),
     };
     let peak = Peak { data, priors: &priors, units: Units::of(data), mode, rows, watch };
     let mode = &peak.mode;
