@@ -62,7 +62,10 @@ def deviance(family, y, eta, theta):
     mean = np.exp(eta)
     if family == "gamma":
         return 2 * (y / mean - 1 - np.log(y) + eta)
-    rest = y - mean if family == "poisson" else (y + theta) * np.log1p((y - mean) / (mean + theta))
+    rest = y - mean
+    if family != "poisson":
+        # The argument of `log1p` stays positive, so that a huge mean cannot round it to -1.
+        rest = (y + theta) * np.sign(rest) * np.log1p(np.abs(rest) / (np.minimum(y, mean) + theta))
     return 2 * (xlogy(y, y) - y * eta - rest)
 
 

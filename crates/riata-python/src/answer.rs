@@ -76,7 +76,7 @@ fn value<'py>(py: Python<'py>, field: Field<'_>) -> PyResult<Bound<'py, PyAny>> 
         Field::Vector(numbers) => Ok(read_only(py, numbers).into_any()),
         Field::Matrix(values, shape) => read_only(py, values).reshape(shape).map(Bound::into_any),
         Field::Indices(indices) => Ok(read_only(py, indices.iter().map(|&index| index as isize).collect()).into_any()),
-        Field::Lazy { compute, .. } => value(py, detached(py, move || compute())?),
+        Field::Lazy { compute, .. } => value(py, detached(py, compute)?),
         Field::Names(names) => PyTuple::new(py, names.iter())?.into_bound_py_any(py),
         Field::Coefficients(coefs) if coefs.width > WIDEST_DENSE => sparse(py, coefs),
         Field::Coefficients(coefs) => dense(py, coefs),
