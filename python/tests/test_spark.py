@@ -42,7 +42,9 @@ def spread(spark, frame, count):
 def test_answers_are_those_in_memory(spark, frame, name, count):
     response, options = RESPONSES[name]
     formula = f"{response} ~ {TERMS}"
-    assert_same_answers(Model(formula, spread(spark, frame, count), **options), Model(formula, frame, **options))
+    # Labelled folds come in the order of their first rows, so both models get the rows in Spark's order.
+    rows = spread(spark, frame, count)
+    assert_same_answers(Model(formula, rows, **options), Model(formula, rows.toArrow(), **options))
 
 
 def test_numeric_columns_with_odd_names(spark, frame):
