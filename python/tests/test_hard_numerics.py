@@ -508,6 +508,15 @@ def test_any_prior_on_a_far_intercept_has_the_mode_of_a_column_of_ones(prior, sh
     assert_allclose([*ours.coef, ours.intercept], theirs.coef, rtol=1e-4, atol=1e-6)
 
 
+def test_theta_is_estimated_under_a_prior_on_a_far_intercept():
+    X, y = mild("negative_binomial")
+    X, options = X + np.array([1000, -500, 0]), {"family": "negative_binomial", "standardize": False}
+    ours = riata.Model.from_arrays(X, y, **options).mode(riata.Normal(0, 1), intercept_prior=riata.Normal(2, 300))
+    ones = riata.Model.from_arrays(np.c_[X, np.ones(len(y))], y, intercept=False, **options)
+    theirs = ones.mode({".": riata.Normal(0, 1), "x3": riata.Normal(2, 300)})
+    assert_allclose([*ours.coef, ours.intercept, ours.theta], [*theirs.coef, theirs.theta], rtol=1e-4, atol=1e-6)
+
+
 def test_updating_with_rows_that_fit_exactly_is_improper():
     for seed in range(60):
         random = np.random.default_rng(seed)

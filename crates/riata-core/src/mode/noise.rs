@@ -78,7 +78,9 @@ impl<'a> Noise<'a> {
             chosen.map(|(prior, &b)| prior.log_density(b, sigma).value).sum()
         };
         let needs_predictor = matches!(self.likelihood, Likelihood::NegativeBinomial(_));
-        let predictor = if needs_predictor { sample.predictor(point) } else { Vec::new() };
+        // A tied point has one more coefficient, which is no column's.
+        let of_columns = || point.restricted(&Vec::from_iter(0..data.columns()));
+        let predictor = if needs_predictor { sample.predictor(&of_columns()) } else { Vec::new() };
         let varying = |log_scale: f64| {
             let scale = log_scale.exp();
             let (dispersion, sigma) = dispersion_and_sigma(data.family(), scale);
