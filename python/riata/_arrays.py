@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from riata._native import DataError, Design
+from riata._native import DataError, Design, ModelError, require_memory
 
 if TYPE_CHECKING:
     from scipy.sparse import sparray, spmatrix
@@ -17,6 +17,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Array: TypeAlias = tuple[NDArray[Any], bool]
 """A contiguous array, and whether its memory is the caller's, who might change it."""
+
+_SMALLER = "give fewer rows or a sparse matrix, or stream a file with `stream=True`"
 
 
 def is_instance(value: object, module: str, *classes: str) -> bool:
@@ -37,10 +39,12 @@ def as_array(values: Any, what: str) -> NDArray[Any]:
         raise DataError(f"{what} is not an array: {error}") from None
 
 
-def contiguous(array: NDArray[Any], dtype: type[np.generic]) -> Array:
+def contiguous(array: NDArray[Any], dtype: type[np.generic], what: str) -> Array:
     """`array` itself if the engine can read it in place, or else a copy."""
     if array.dtype == dtype and array.flags.forc and array.flags.aligned:
         return array, True
+    job = f"copying {what}, of shape {array.shape}, as contiguous {np.dtype(dtype)}"
+    require_memory(array.size * np.dtype(dtype).itemsize / 8, job, _SMALLER)
     return array.astype(dtype), False
 
 
@@ -50,7 +54,9 @@ def floats(values: Any, what: str) -> Array:
     if array.dtype.kind not in "biufO":
         raise DataError(f"{what} must hold real numbers, but its type is {array.dtype}; convert it")
     try:
-        return contiguous(array, np.float64)
+        return contiguous(array, np.float64, what)
+    except ModelError:
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         raise DataError(f"{what} must hold real numbers: {error}") from None
 
@@ -78,12 +84,16 @@ def design(matrix: Any, what: str, *, is_guarded: bool = True) -> Design:
         raise DataError(f"{what} has the shape {matrix.shape}; make it rows × columns, for example with `reshape`")
     if not is_sparse:
         return Design.dense((matrix, is_the_callers and is_guarded), matrix.shape)
-    compressed = matrix if matrix.format in ("csc", "csr") else matrix.tocsc()
+    compressed = matrix
+    if matrix.format not in ("csc", "csr"):
+        job = f"converting {what}, of {matrix.shape[1]} columns and {matrix.nnz} values, to CSC"
+        require_memory(matrix.shape[1] + 2 * matrix.nnz, job, "leave out its empty columns, and give it as CSC")
+        compressed = matrix.tocsc()
     if compressed.dtype == np.bool_:
         compressed = compressed.copy()
         compressed.sum_duplicates()  # The engine would add them as numbers.
     starts, indices = (
-        contiguous(part, np.int32 if part.dtype == np.int32 else np.int64)
+        contiguous(part, np.int32 if part.dtype == np.int32 else np.int64, what)
         for part in (compressed.indptr, compressed.indices)
     )
     parts = starts, indices, floats(compressed.data, what)

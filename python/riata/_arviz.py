@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 def to_arviz(posterior: "Posterior", log_likelihood: bool) -> "InferenceData":
     """An `InferenceData` or, from ArviZ 1.0 on, the `xarray.DataTree` that replaces it."""
+    # What may be refused as too large comes before the import, which takes seconds.
+    pointwise = _native.posterior_log_likelihood(posterior._answer) if log_likelihood else None
+    chains, draws = posterior.draws["intercept"].shape
     arviz, xarray = optional("arviz"), optional("xarray")
 
-    chains, draws = posterior.draws["intercept"].shape
     by_draw = {"chain": np.arange(chains), "draw": np.arange(draws)}
     about = {
         "inference_library": "riata",
@@ -39,8 +41,8 @@ def to_arviz(posterior: "Posterior", log_likelihood: bool) -> "InferenceData":
         groups["sample_stats"] = xarray.Dataset(
             {name: drawn(values) for name, values in statistics.items()}, by_draw, about
         )
-    if log_likelihood:
-        rows, responses, values = _native.posterior_log_likelihood(posterior._answer)
+    if pointwise:
+        rows, responses, values = pointwise
         by_row = {"observation": np.arange(len(rows)), "row": ("observation", rows)}
         values = values.reshape(len(rows), chains, draws).transpose(1, 2, 0)
         groups["log_likelihood"] = xarray.Dataset({"y": drawn(values, "observation")}, by_draw | by_row, about)

@@ -1,6 +1,6 @@
 """From the keywords that several calls share to what the engine takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -33,6 +33,10 @@ def whole_number(value: Any, option: str, bits: int = 64) -> int:
 
 def numbers(values: ArrayLike, option: str) -> Floats:
     """A number, or a list of them, as a vector."""
+    count = values.size if isinstance(values, np.ndarray) else len(values) if isinstance(values, Sized) else 1
+    if option == "alphas":
+        _native.check_alpha_count(count)
+    _native.require_memory(2 * count, f"copying {count} values of `{option}`", "give fewer")
     try:
         array = np.ascontiguousarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -32,7 +32,11 @@ class Solutions(Plottable, Tabular):
 
     def to_dict(self) -> Columns:
         """A row for each alpha: `alphas`, `Intercept`, and the coefficient of each column under its name."""
-        coefs = self.coefs if isinstance(self.coefs, np.ndarray) else self.coefs.toarray()
+        coefs = self.coefs
+        if not isinstance(coefs, np.ndarray):
+            rows, columns = coefs.shape
+            _native.require_memory(rows * columns, f"a table of {rows} × {columns} coefficients", "use `coefs`")
+            coefs = coefs.toarray()
         return with_named({"alphas": self.alphas, "Intercept": self.intercepts}, self.names, coefs.T)
 
 

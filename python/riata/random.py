@@ -26,8 +26,10 @@ def polya_gamma(b: ArrayLike, c: ArrayLike = 0.0, *, seed: int | None = None) ->
         shape = np.broadcast_shapes(shapes.shape, tilts.shape)
     except ValueError:
         raise DataError(f"`b` has the shape {shapes.shape} and `c` {tilts.shape}; they must broadcast") from None
-    if not math.prod(shape):
+    if not (count := math.prod(shape)):
         return np.empty(shape)
+    copies = sum(values.size > 1 and values.shape != shape for values in (shapes, tilts))
+    _native.require_memory((1 + copies) * count, f"making {count} draws", "make them in several calls")
 
     def spread(values: Floats) -> Array:
         return np.ravel(values if values.size == 1 else np.broadcast_to(values, shape)), True

@@ -78,6 +78,8 @@ def test_fixed_limits_are_named():
             "dense(20, 3, 'binomial').posterior(chains=10**6, draws=4)": "over the limit of 10000",
             "dense(20, 3).prior_predictive(draws=10**9)": "from 1 to 100000",
             "dense(20, 3).path(alphas=grid(1_000_001))": "over the limit of 1000000",
+            "dense(20, 3).cv(alphas=range(10**12))": "over the limit of 1000000",
+            "dense(20, 3).path(alphas=np.broadcast_to(1.0, 10**10))": "over the limit of 1000000",
             "dense(20, 3).cv(l1_ratio=grid(1001))": "over the limit of 1000",
             "dense(20, 3).stability(subsamples=10**9)": "from 2 to 100000",
             "dense(200_000, 1).cv(folds=np.arange(200_000))": "over the limit of 100000",
@@ -111,6 +113,13 @@ def test_a_job_within_the_limits_is_refused_if_it_cannot_fit():
         "Model('y ~ .^2', table(100_000, 100))",
         "Model('y ~ ' + '+'.join(f'poly(x{j}, 20)' for j in range(100)), table(100_000, 100))",
         "of(sp.csr_array((10, 2 * 10**9)), 'gaussian')",
+        "of(sp.coo_array((10, 2 * 10**9)), 'gaussian')",
+        "of(np.broadcast_to(1.0, (10**6, 10**5)), 'gaussian')",
+        "of(np.zeros((10**4, 10**4), np.int8), 'gaussian')",
+        "dense(20, 3).fit(1, penalty_factor=np.broadcast_to(1.0, 10**10))",
+        "sparse(20, 100_000).path(alphas=grid(1000)).to_dict()",
+        "riata.random.polya_gamma(np.ones((10**5, 1)), np.ones(10**5))",
+        "dense(100_000, 3).posterior().to_arviz(log_likelihood=True)",
     ]
     assert_said(dict.fromkeys(calls, " of memory, but ") | {"dense(1000, 3).fit().rank": "4"})
 

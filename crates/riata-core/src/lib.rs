@@ -54,6 +54,7 @@ pub use likelihood::{GlmFigures, Limit, ProfileIntervals};
 pub use memory::{available_memory, require_memory};
 pub use mode::ModeFigures;
 pub use model::{Model, ModelSettings};
+pub use optimize::grid::check_alpha_count;
 pub use optimize::{PerColumn, Solver};
 pub use path::{Coefficients, Path, PathSettings};
 pub use polya_gamma::polya_gamma;

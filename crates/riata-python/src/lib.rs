@@ -26,6 +26,17 @@ fn set_threads(threads: u16) {
     riata::set_threads(threads.into());
 }
 
+#[pyfunction]
+fn check_alpha_count(count: usize) -> PyResult<()> {
+    riata::check_alpha_count(count).map_err(calls::exception)
+}
+
+/// The count is a float, as a product of shapes may exceed any integer here.
+#[pyfunction]
+fn require_memory(numbers: f64, job: &str, way_out: &str) -> PyResult<()> {
+    riata::require_memory([numbers as usize], format_args!("{job}"), way_out).map_err(calls::exception)
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
@@ -50,6 +61,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tables::Table>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(check_alpha_count, module)?)?;
+    module.add_function(wrap_pyfunction!(require_memory, module)?)?;
     module.add_function(wrap_pyfunction!(random::polya_gamma, module)?)?;
     pickles::register(module)?;
     verbs::register(module)

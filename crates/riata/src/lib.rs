@@ -51,7 +51,6 @@ pub use page::{Report, ReportOptions};
 pub use plot::{Plot, PlotData, PlotKind, PlotOptions, Plots};
 pub use prior::{PriorCall, PriorOptions};
 pub use report::{Answer, Field, Portable, SUMMARY_ROWS, Warning, WarningKind};
-pub use riata_core::polya_gamma;
 pub use riata_core::{
     Buffer, Coefficients, Curve, Dependency, Design, Error, Family, Indices, Inference, LarsMethod,
     LarsSettings as LarsOptions, Link, Loss, Names, Observer, Order, PruneSettings as PruneOptions, Result, Robust,
@@ -63,6 +62,7 @@ pub use riata_core::{
     PriorPredictiveSettings as PriorPredictiveOptions, PriorsInUse, ScalePrior, Shape,
 };
 pub use riata_core::{Draws, ImportanceCheck, Method, Mixing, Score, Shrinkage, Standing};
+pub use riata_core::{check_alpha_count, polya_gamma};
 pub use store::{OutputFile, SavedModel, load};
 pub use verbs::*;
 pub use wording::printable;

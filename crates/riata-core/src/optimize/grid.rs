@@ -25,11 +25,16 @@ pub(crate) fn check_alpha(alpha: f64) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a grid of too many alphas, which a caller can ask before it copies them.
+pub fn check_alpha_count(count: usize) -> Result<()> {
+    ensure!(count <= MOST_ALPHAS, Model, "there are {count} `alphas`, over the limit of {MOST_ALPHAS}; give fewer");
+    Ok(())
+}
+
 /// The given alphas, checked and in descending order.
 pub(crate) fn descending(alphas: &[f64]) -> Result<Vec<f64>> {
     ensure!(!alphas.is_empty(), Model, "`alphas` is empty; give at least one, or leave it out for the default grid");
-    let count = alphas.len();
-    ensure!(count <= MOST_ALPHAS, Model, "there are {count} `alphas`, over the limit of {MOST_ALPHAS}; give fewer");
+    check_alpha_count(alphas.len())?;
     alphas.iter().try_for_each(|&alpha| check_alpha(alpha))?;
     let mut alphas = alphas.to_vec();
     alphas.sort_by(|a, b| b.total_cmp(a));

@@ -32,6 +32,8 @@ impl Posterior {
             "the log likelihood of {observations} observations at {draws} draws is over the limit of {MOST_VALUES} \
              numbers; ask for fewer `draws`, or use `loo`, which does not keep them"
         );
+        let job = format_args!("the log likelihood of {observations} observations at {draws} draws");
+        crate::require_memory([2, count], job, "ask for fewer `draws`, or use `loo`, which does not keep them")?;
         self.models.iter().try_for_each(crate::Model::check_unchanged)?;
         let models = self.models.clone();
         self.with_draws(count.saturating_mul(self.coef.len() + 100), 2 * observations, move |kept, watch| {

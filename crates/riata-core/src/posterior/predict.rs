@@ -95,6 +95,9 @@ impl Posterior {
             new.rows(),
             MOST_VALUES / 2
         );
+        let rows = new.rows();
+        let job = format_args!("simulating {count} draws of {rows} rows");
+        crate::require_memory([2, count, rows], job, "simulate fewer rows at a time")?;
         // With the posterior's own seed, the streams would be those that made its draws.
         let (matrix, offset, run) = (new.matrix.clone(), offset.map(<[f64]>::to_vec), Run { seed: !seed, ..self.run });
         self.with_draws(100 * count * new.rows(), 2 * new.rows(), move |kept, watch| {
