@@ -1,6 +1,7 @@
 """Data and a likelihood."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Literal, Self, TypeAlias
@@ -97,6 +98,8 @@ class Model(
             raise _native.ModelError("`stream` is for files, and this table is in memory already; leave it out")
         else:
             self._model = _native.Model.from_table(formula, table(data), options)
+        if caution := self._model.caution:
+            warnings.warn(caution, stacklevel=2)
 
     @classmethod
     def from_arrays(

@@ -198,6 +198,44 @@ def test_an_empty_row_keeps_its_place_among_predictions(name, tmp_path):
         assert_allclose(result.predict(riata.read_table(path, empty_rows=True)), expected)
 
 
+@pytest.mark.parametrize("kind", [",", ";", "\t", "xlsx"])
+@pytest.mark.parametrize("marks", [",.", ".,", " ,", "\xa0,", "'."])
+def test_separated_thousands_are_read_whole_streamed_and_for_predictions(marks, kind, tmp_path):
+    large = pd.DataFrame({"y": (4000 * Y).round(2), "a": (900 * X[:, 0]).round(1), "n": 400 * FRAME.n})
+    typed, path = large.map(lambda cell: f"{cell:,}".translate(str.maketrans(",.", marks))), tmp_path / "data.xlsx"
+    typed.to_excel(path, index=False) if kind == "xlsx" else typed.to_csv(path, sep=kind, index=False)
+    columns = np.c_[np.ones(60), large.a, large.n]
+    expected = np.linalg.lstsq(columns, large.y)[0]
+    for stream in {False, kind != "xlsx"}:
+        fit = riata.Model("y ~ .", path, stream=stream).fit()
+        assert_allclose(fit.coef, expected[1:], rtol=1e-9)
+    fit.save(tmp_path / "fit.json")
+    command = [sys.executable, "-m", "riata", "predict", tmp_path / "fit.json", path]
+    printed = subprocess.run(command, capture_output=True, check=True).stdout.split()[1:]
+    assert_allclose([list(map(float, printed)), fit.predict(path)], [columns @ expected] * 2, rtol=1e-8)
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_stored_number_has_no_decimal_mark(decimal, tmp_path):
+    cells = {"y": [1.125, 2.375, "1.000,5"], "x": [1.125, 2.375, 3.625], "typed": ["1.125", 0.5, "7,25"]}
+    pd.DataFrame(cells).to_excel(path := tmp_path / "book.xlsx", index=False)
+    table = riata.read_table(path, decimal=decimal)
+    means = [riata.Model(f"{name} ~ 1", table).fit().intercept for name in cells]
+    assert_allclose(means, [1004 / 3, 2.375, 1132.75 / 3])
+
+
+@pytest.mark.parametrize("slip", ["ely", "Ely.", "E ly", "\uff25ly"])
+@pytest.mark.filterwarnings("error")
+def test_levels_that_are_nearly_alike_give_a_warning(slip, tmp_path):
+    FRAME.assign(town=[slip, *FRAME.town[1:]]).to_csv(path := tmp_path / "data.csv")
+    both = "`town` has both `{}` and `{}`".format(*sorted([slip, "Ely"]))
+    with pytest.warns(UserWarning, match=both):
+        assert both in riata.Model("y ~ town", path).fit().summary()
+    command = [sys.executable, "-m", "riata", "fit", path, "y ~ town", "--json"]
+    assert both in subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stderr
+    assert len(riata.Model("y ~ C(town)", path).fit().names) == 3
+
+
 def test_spans_of_years_are_levels_and_not_dates():
     built = ["1960-64", "1965-69", "1970-74"] * 20
     assert riata.Model("y ~ .", {"y": Y, "built": built}).fit().names == ("built[1965-69]", "built[1970-74]")

@@ -139,6 +139,7 @@ impl ModelArguments {
         let (options, observer) =
             (ModelOptions { likelihood, roles, standardize, coding }, crate::progress::observer());
         let model = table.open_all()?.model(&formula, &options, stream, observer.as_deref())?;
+        model.origin().caution().into_iter().for_each(crate::progress::warn);
         Ok(observer.into_iter().fold(model, Model::observed))
     }
 }

@@ -150,6 +150,11 @@ impl Model {
     }
 
     #[getter]
+    fn caution(&self) -> Option<String> {
+        self.0.origin().caution()
+    }
+
+    #[getter]
     fn dropped_rows(&self) -> Vec<(String, usize)> {
         self.0.origin().dropped_rows().by_column.clone()
     }

@@ -11,10 +11,12 @@ use super::expression::Expression;
 use super::predictors::Predictors;
 use super::roles::total_offset;
 use super::rows::Rows;
+use super::tokens::spell_name;
 use super::variable::{Values, Variable};
 use super::{Coding, Formula, PerRow, Roles};
+use crate::table::spelling::look_alikes;
 use crate::table::{MISSING, Table};
-use crate::wording::{quote, suggest};
+use crate::wording::{printable, quote, suggest};
 
 /// What to do with a level that the fit never saw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,6 +107,25 @@ impl Encoding {
         self.predictors.variables.iter().filter_map(|variable| match variable {
             Variable::Factor { column, levels, .. } => Some((column.as_str(), &levels[..])),
             _ => None,
+        })
+    }
+
+    /// The first two levels that are spelled nearly alike. `C()` says that a column's levels are meant as they are.
+    pub(crate) fn caution(&self) -> Option<String> {
+        self.predictors.variables.iter().find_map(|variable| {
+            match variable {
+            Variable::Factor { name, column, levels } if name == column => look_alikes(levels).map(|[first, second]| {
+                format!(
+                    "column {} has both {} and {}, which count as different levels; spell them alike, or write C({}) \
+                     if they do differ",
+                    quote(column),
+                    quote(first),
+                    quote(second),
+                    printable(&spell_name(column))
+                )
+            }),
+            _ => None,
+        }
         })
     }
 

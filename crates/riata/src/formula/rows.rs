@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use riata_core::{Buffer, Error, Result};
 
-use crate::table::spelling::{is_exact, is_number_with_either_mark, plain_number};
+use crate::table::spelling::{is_exact, is_number_with, is_number_with_either_mark, plain_number};
 use crate::table::{Column, Labels, MISSING, Origin, Table, Values};
 use crate::wording::quote;
 
@@ -107,8 +107,9 @@ impl Rows {
     pub fn first_word(&self, column: &Column) -> Option<String> {
         let find = |is_word: fn(&str) -> bool| (0..column.len()).find(|&row| column.label(row).is_some_and(is_word));
         // Where commas are decimal marks, cells that have one are not to blame.
-        let row =
-            find(|cell| !is_number_with_either_mark(cell)).or_else(|| find(|cell| plain_number(cell).is_none()))?;
+        let row = (find(|cell| !is_number_with_either_mark(cell)))
+            .or_else(|| find(|cell| !is_number_with(cell, '.')))
+            .or_else(|| find(|cell| plain_number(cell).is_none()))?;
         Some(format!("{} in {}", quote(column.label(row)?), self.table.locate(row)))
     }
 }
@@ -117,8 +118,8 @@ impl Rows {
 pub(super) fn cell_advice(origin: Origin) -> &'static str {
     match origin {
         Origin::File => {
-            "write plain numbers (no units or thousands separators; set `decimal` for decimal commas) and leave \
-             unknown cells empty"
+            "write plain numbers (no units or currency signs; set `decimal` for decimal commas) and leave unknown \
+             cells empty"
         }
         _ => "convert the column to numbers",
     }

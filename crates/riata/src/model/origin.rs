@@ -54,6 +54,11 @@ impl Origin {
         self.table.as_ref().map(|table| table.formula.as_str())
     }
 
+    /// A warning about the table, if some levels of a factor look like slips of the keyboard.
+    pub fn caution(&self) -> Option<String> {
+        self.encoding()?.caution()
+    }
+
     /// The label of a binomial response that counts as 1, unless the response was 0 and 1 already.
     pub fn event(&self) -> Option<&str> {
         self.event.as_deref()

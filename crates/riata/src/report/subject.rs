@@ -3,7 +3,7 @@
 use riata_core::Family;
 use serde::{Deserialize, Serialize};
 
-use super::{Field, count, number, some_of};
+use super::{Field, count, number, paragraph, some_of};
 use crate::Origin;
 use crate::wording::{printable, quote, shorten};
 
@@ -54,6 +54,7 @@ impl Subject {
         if dropped.zero_weight > 0 {
             lines.push(format!("Left out {} of weight zero", count(dropped.zero_weight, "row")));
         }
+        lines.extend(self.origin.caution().map(|caution| paragraph(&format!("Warning: {caution}."))));
         lines.join("\n")
     }
 }

@@ -1,5 +1,6 @@
 //! What a piece of text stands for: a missing value, a boolean, a number or a date.
 
+use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 /// Whether `text` is one of the ways in which programs write a missing value.
@@ -20,9 +21,32 @@ pub(crate) fn plain_number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Whether `text` is a plain number, with a decimal point or comma.
+/// A number like `1,234.5`, `1.234,5`, `1 234`, `1'234.5` or India's `12,34,567`, whose decimal mark is `mark`, as
+/// programs write it.
+pub(crate) fn ungrouped(text: &str, mark: char) -> Option<String> {
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let digits = whole.strip_prefix(['-', '+']).unwrap_or(whole);
+    let separator =
+        digits.chars().find(|c| !c.is_ascii_digit()).filter(|&c| ",. '’\u{a0}\u{2009}\u{202f}".contains(c))?;
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let mut groups = digits.split(separator);
+    let (first, last) = (groups.next()?, groups.next_back()?);
+    let have = |size: usize| (1..=size).contains(&first.len()) && groups.clone().all(|group| group.len() == size);
+    let is_grouped = last.len() == 3 && !first.starts_with('0') && (have(3) || separator == ',' && have(2));
+    (is_grouped && digits.split(separator).all(is_digits) && is_digits(fraction))
+        .then(|| whole.replace(separator, "") + "." + fraction)
+}
+
+/// Whether `text` is a finite number with this decimal `mark`.
+pub(crate) fn is_number_with(text: &str, mark: char) -> bool {
+    let text = text.replacen('−', "-", 1);
+    let is_plain = (mark == '.' || !text.contains('.')) && plain_number(&text.replacen(mark, ".", 1)).is_some();
+    is_plain || ungrouped(&text, mark).is_some()
+}
+
+/// Whether `text` is a finite number with a decimal point or comma.
 pub(crate) fn is_number_with_either_mark(text: &str) -> bool {
-    plain_number(&text.replacen(',', ".", 1)).is_some()
+    is_number_with(text, '.') || is_number_with(text, ',')
 }
 
 /// The name of a number that serves as a level: `2`, not `2.0`.
@@ -34,6 +58,18 @@ pub(crate) fn number_label(number: f64) -> String {
 pub(crate) fn level_key(label: &str) -> String {
     let number = boolean(label).map(f64::from).or_else(|| plain_number(label).filter(|&number| is_exact(number)));
     number.map_or_else(|| label.trim().nfc().collect(), number_label)
+}
+
+/// The first two `levels` that differ only in letter case, letter width, spaces or a closing full stop: likely a slip.
+pub(crate) fn look_alikes(levels: &[String]) -> Option<[&str; 2]> {
+    let mut seen: HashMap<String, &str> = HashMap::default();
+    levels.iter().filter(|level| level.contains(char::is_alphabetic)).find_map(|level| {
+        let mut key =
+            if level.is_ascii() { level.to_ascii_lowercase() } else { String::from_iter(level.nfkc()).to_lowercase() };
+        key.retain(|c| !c.is_whitespace());
+        key.truncate(key.trim_end_matches('.').len());
+        seen.insert(key, level).map(|earlier| [earlier, level])
+    })
 }
 
 /// Whether neighbouring whole numbers of this size are still different floats.

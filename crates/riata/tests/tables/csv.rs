@@ -93,17 +93,71 @@ fn missing_values_and_booleans() {
     assert_eq!(contents(&read("x\n1\n\"\"\n3\n")), ["x: 1 NaN 3"]);
 }
 
+/// A file whose columns `y` and `x` have these cells, which are given between bars.
+fn two_columns(delimiter: char, y: &str, x: &str) -> String {
+    let quoted = |cell: &str| if cell.contains(delimiter) { format!("\"{cell}\"") } else { cell.into() };
+    let rows = y.split('|').zip(x.split('|')).map(|(y, x)| format!("{}{delimiter}{}\n", quoted(y), quoted(x)));
+    format!("y{delimiter}x\n{}", String::from_iter(rows))
+}
+
+#[test]
+fn thousands_may_be_separated_in_any_way_that_reads_one_way() {
+    let columns = [
+        ("1|2|3", "1,250|-1,234.5|980", "1250 -1234.5 980"),
+        ("1|2|3", "1.250|−1.234,5|980", "1250 -1234.5 980"),
+        ("1|2|3", "1,001|2,000|1,234,567", "1001 2000 1234567"),
+        ("1|2|3", "1.001|2.000|1.234.567", "1001 2000 1234567"),
+        ("1|2|3", "1 250|1\u{a0}234,5|1\u{202f}234\u{202f}567", "1250 1234.5 1234567"),
+        ("1|2|3", "1'250|1’234.5|1 234.125", "1250 1234.5 1234.125"),
+        ("1|2|3", "1,250|12,34,567|1.250", "1250 1234567 1.25"),
+        // Another column shows the mark.
+        ("0.5|2|3", "1,250|NA|2", "1250 NaN 2"),
+        ("0,5|2|3", "1.250|2.000|2", "1250 2000 2"),
+        ("0,5|2|3", "1,250|2,000|2", "1.25 2 2"),
+        ("0.5|2|3", "1.250|2.000|2", "1.25 2 2"),
+    ];
+    for (y, x, expected) in columns {
+        for text in [',', ';', '\t', '|'].map(|delimiter| two_columns(delimiter, y, x)) {
+            assert_eq!(contents(&read(&text))[1], format!("x: {expected}"), "{text}");
+        }
+    }
+    for word in ["1,23.5", "1,2345.5", "0,123.5", "1,234 567", "1,234.5,6", "1 23", "1,234.5e3", "1.23.456", ",123.5"] {
+        let table = read(&two_columns(';', "1|2|3", &format!("1,234.5|7|{word}")));
+        assert_fails(frame("y ~ x", &table), &[&format!("`{word}` in line 4")]);
+    }
+}
+
 #[test]
 fn a_mark_that_may_separate_thousands_is_never_guessed() {
-    let text = "y;x\n1;1.250\n2;980\n";
-    assert_fails(frame("y ~ x", &read(text)), &["`x`", "`1.250`", "line 2", "decimal"]);
-    assert_fails(frame("y ~ x", &read("y;x\n1,5;1.250\n2;980\n")), &["`1.250`"]);
-    assert_fails(frame("y ~ x", &read("y\tx\n1.5\t1,250\n2\t980\n")), &["`1,250`"]);
-    assert_fails(frame("y ~ x", &read("y;x\n1;1,5\n2;2.5\n")), &["`1,5`", "`2.5`"]);
+    let refused = [
+        (';', "1|2", "1.250|980", "`1.250` on line 2"),
+        (',', "1|2", "980|1,250", "`1,250` on line 3"),
+        ('\t', "1|2", "1,250|1.250", "`1,250` on line 2"),
+        ('\t', "1,2|2,3", "1.250|980", "`1.250` on line 2"),
+        (';', "1|2", "1,5|2.5", "line 3 has `2.5` but line 2 has `1,5`"),
+        (';', "1|2", "1.234,5|1,234.5", "line 3 has `1,234.5` but line 2 has `1.234,5`"),
+        (',', "1|2", "1,2|2,3", "`1,2` in line 2"),
+    ];
+    for (delimiter, y, x, cause) in refused {
+        assert_fails(frame("y ~ x", &read(&two_columns(delimiter, y, x))), &["`x`", cause, "set `decimal`"]);
+    }
+    assert_fails(frame("y ~ x", &read("y;z;x\n0.5;0,5;1.250\n")), &["`1.250`"]);
     assert_eq!(contents(&read("y;x\n1,5;1,250\n")), ["y: 1.5", "x: 1.25"]);
     assert_eq!(contents(&read("x\n1,5\n2,25\n")), ["x: 1.5 2.25"]);
-    let options = CsvOptions { decimal: Some(DecimalMark::Point), ..Default::default() };
-    assert_eq!(contents(&Table::from_csv(text.as_bytes(), &options).unwrap())[1], "x: 1.25 980");
+    for (mark, expected) in [(DecimalMark::Point, "x: 1.25 1250"), (DecimalMark::Comma, "x: 1250 1.25")] {
+        let options = CsvOptions { decimal: Some(mark), ..Default::default() };
+        let table = Table::from_csv(two_columns(';', "1|2", "1.250|1,250").as_bytes(), &options);
+        assert_eq!(contents(&table.unwrap())[1], expected);
+    }
+}
+
+#[test]
+fn the_last_row_of_a_large_file_can_show_its_mark() {
+    let rows = 600_000;
+    let cell = |row: usize| if row % 3 == 0 { "7".into() } else { format!("{}.{:03}", 1 + row % 999, row % 1000) };
+    let table = read(&format!("x\ty\n{}1.000.000\t0\n", String::from_iter((0..rows).map(|row| cell(row) + "\t0\n"))));
+    let expected = (0..rows).map(|row| cell(row).replace('.', "").parse::<f64>().unwrap()).chain([1e6]);
+    assert!(table.column("x").unwrap().as_numbers().unwrap().iter().copied().eq(expected));
 }
 
 #[test]
@@ -115,7 +169,7 @@ fn numbers_never_become_a_factor_by_accident() {
     assert_fails(frame("y ~ x", &commas), &["`pending`", "line 5"]);
     let wrapped = frame("y ~ . + C(x)", &stray).unwrap();
     assert_eq!(wrapped.encoding().factors().next().unwrap().1, ["2", "3", "pending"]);
-    for cells in [["\"1,200\"", "\"3,400\"", "\"5,600\""], ["$1", "$2", "$3"], ["1 kg", "2 kg", "3 kg"]] {
+    for cells in [["(1)", "(2)", "(3)"], ["$1", "$2", "$3"], ["1 kg", "2 kg", "3 kg"]] {
         let text = format!("y,x\n1,{}\n2,{}\n3,{}\n", cells[0], cells[1], cells[2]);
         assert_fails(frame("y ~ x", &read(&text)), &["looks like numbers", "line 2"]);
     }

@@ -62,6 +62,13 @@ fn the_decimal_mark_is_the_same_in_every_part() {
 }
 
 #[test]
+fn a_late_part_cannot_change_what_earlier_numbers_meant() {
+    let file = stream("y\tx", |row| if row == ROWS - 1 { "1\t1.250.000" } else { "1\t1.250" }.into());
+    let tables = tables(&file, &Wanted::default()).unwrap();
+    assert_fails(frame("y ~ x", tables.last().unwrap()), &["`1.250`", "`1.250.000`", "set `decimal`"]);
+}
+
+#[test]
 fn totals_are_refused_even_if_their_label_is_not_read() {
     let file = || stream("shop,y", |row| if row == ROWS - 1 { format!("Total,{row}") } else { "a,1".into() });
     let wanted = Wanted { columns: Some(vec!["y".into()]), ..Wanted::default() };

@@ -7,7 +7,8 @@ use indexmap::IndexSet;
 use riata_core::{Error, Result};
 
 use super::layout::Layout;
-use super::number::{self, DecimalMark, Marks};
+use super::marks::{Clues, mark_between_commas};
+use super::number::{self, Clue, DecimalMark};
 use super::plain::Split;
 use super::records::{Cells, Record, bare, clean};
 use super::settle::{Evidence, is_total};
@@ -33,7 +34,7 @@ enum Plan {
 #[derive(Default)]
 struct Slot<'a> {
     numbers: Vec<f64>,
-    marks: Marks,
+    clues: Clues,
     /// With their padding and quotes, which come off once for each distinct cell.
     texts: IndexSet<&'a str, RandomState>,
     codes: Vec<u32>,
@@ -49,8 +50,8 @@ pub(super) struct Body {
 }
 
 impl Body {
-    pub fn new(layout: Layout, options: &ReadOptions) -> Self {
-        let decimal = options.decimal.or((layout.delimiter == b',').then_some(DecimalMark::Point));
+    pub fn new(layout: Layout, options: &ReadOptions, sample: &[Record]) -> Self {
+        let decimal = options.decimal.or_else(|| (layout.delimiter == b',').then(|| mark_between_commas(sample))?);
         let has_missing_numbers = options.missing.iter().flatten().any(|word| number::is_number(word));
         Self { layout, options: options.clone(), decimal, has_missing_numbers }
     }
@@ -62,9 +63,10 @@ impl Body {
             plans[layout.cells[pick.position]] = if pick.as_text { Plan::Text } else { Plan::Numbers };
         }
         layout.nameless.iter().for_each(|&cell| plans[cell] = Plan::Skip);
-        for &record in records.iter().take(TYPING_ROWS) {
+        // In a sheet, only its quotes tell text from a stored number.
+        for &record in records.iter().take(if layout.in_sheet { 0 } else { TYPING_ROWS }) {
             for (plan, cell) in plans.iter_mut().zip(Cells::new(record, layout.delimiter)) {
-                if *plan == Plan::Numbers && self.number(cell).is_none() {
+                if *plan == Plan::Numbers && self.number(cell, self.decimal).is_none() {
                     *plan = Plan::Text;
                 }
             }
@@ -79,12 +81,12 @@ impl Body {
         let mut places = Places { in_sheet: layout.in_sheet, ..Places::default() };
         records.iter().enumerate().for_each(|(row, record)| places.push(row, record.line));
         let total = records.last().and_then(|&last| Cells::new(last, layout.delimiter).find(|cell| is_total(cell)));
-        let mut evidence = Evidence { marks: Vec::new(), total: total.map(String::from), ends_file };
+        let mut evidence = Evidence { clues: Vec::new(), total: total.map(String::from), ends_file };
         let column = |pick: &Pick| {
             let cell = layout.cells[pick.position];
-            let Slot { numbers, marks, texts, codes } = std::mem::take(&mut slots[cell]);
+            let Slot { numbers, clues, texts, codes } = std::mem::take(&mut slots[cell]);
             if self.decimal.is_none() {
-                evidence.marks.push(if plans[cell] == Plan::Numbers { marks } else { Marks::default() });
+                evidence.clues.push(if plans[cell] == Plan::Numbers { clues } else { Clues::default() });
             }
             match plans[cell] {
                 Plan::Numbers => Column::numbers(numbers),
@@ -97,12 +99,17 @@ impl Body {
     }
 
     /// The cell's value in a column of numbers; `None` for a word.
-    fn number(&self, cell: &str) -> Option<f64> {
+    fn number(&self, cell: &str, mark: Option<DecimalMark>) -> Option<(f64, Clue)> {
         // Python, SAS and Stata write these for a missing number, but among words they are levels.
         if self.options.is_missing(cell) || self.options.missing.is_none() && matches!(cell, "None" | ".") {
-            return Some(f64::NAN);
+            return Some((f64::NAN, Clue::Nothing));
         }
-        number::parse(cell, self.decimal)
+        // Between commas, a decimal comma that the first records did not show is taken for a list.
+        let is_list = |clue: Clue| self.layout.delimiter == b',' && clue == Clue::Proof(DecimalMark::Comma);
+        match mark {
+            Some(mark) => number::parse(cell, mark).map(|number| (number, Clue::Nothing)),
+            None => number::parse_either(cell).filter(|&(_, clue)| !is_list(clue)),
+        }
     }
 
     fn labels(&self, texts: IndexSet<&str, RandomState>, codes: Vec<u32>) -> Column {
@@ -120,8 +127,8 @@ impl Body {
         let mut quick_marks =
             Vec::from_iter(plans.iter().zip(&*slots).map(|(&plan, slot)| self.quick_mark(plan, slot)));
         let (mut tile, mut split) = (vec![0.0; TILE_ROWS.min(records.len()) * width], Split::default());
-        for records in records.chunks(TILE_ROWS) {
-            for (&record, row) in records.iter().zip(tile.chunks_mut(width)) {
+        for (records, first) in records.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
+            for ((&record, row), position) in records.iter().zip(tile.chunks_mut(width)).zip(first..) {
                 split.load(record, delimiter);
                 let ends = split.ends();
                 if ends.len() != width {
@@ -134,7 +141,7 @@ impl Body {
                         *value = number;
                     } else if plans[cell] != Plan::Skip {
                         let (plan, slot) = (&mut plans[cell], &mut slots[cell]);
-                        *value = self.read_cell(&record.text[start..end], record.line, plan, slot);
+                        *value = self.read_cell(&record.text[start..end], (position, record.line), plan, slot);
                         *mark = self.quick_mark(*plan, slot);
                     }
                 }
@@ -149,23 +156,24 @@ impl Body {
     /// The decimal mark with which a column's plain numbers need no closer look.
     fn quick_mark(&self, plan: Plan, slot: &Slot) -> Option<u8> {
         (plan == Plan::Numbers && !self.has_missing_numbers).then(|| match self.decimal {
+            _ if self.layout.in_sheet => b'.',
             Some(DecimalMark::Point) => b'.',
             Some(DecimalMark::Comma) => b',',
             // No plain number holds the delimiter, so only whole ones pass until the mark is known.
-            None => slot.marks.settled().unwrap_or(self.layout.delimiter),
+            None => slot.clues.marks.settled().unwrap_or(self.layout.delimiter),
         })
     }
 
     /// Returns the cell's value, if its column is one of numbers.
     #[inline(never)]
-    fn read_cell<'a>(&self, cell: &'a str, line: usize, plan: &mut Plan, slot: &mut Slot<'a>) -> f64 {
+    fn read_cell<'a>(&self, cell: &'a str, (row, line): (usize, usize), plan: &mut Plan, slot: &mut Slot<'a>) -> f64 {
         match plan {
             Plan::Numbers => {
+                let is_stored = self.layout.in_sheet && !cell.starts_with('"');
+                let mark = if is_stored { Some(DecimalMark::Point) } else { self.decimal };
                 let cell = bare(cell, self.layout.delimiter);
-                if let Some(number) = self.number(cell) {
-                    if self.decimal.is_none() && !number.is_nan() {
-                        slot.marks.observe(cell, line);
-                    }
+                if let Some((number, clue)) = self.number(cell, mark) {
+                    slot.clues.observe(clue, cell, row, line);
                     return number;
                 }
                 *plan = Plan::Spoiled;

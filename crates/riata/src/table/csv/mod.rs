@@ -4,6 +4,7 @@ mod body;
 pub(super) mod chunks;
 mod decoding;
 mod layout;
+mod marks;
 mod number;
 mod plain;
 mod records;
@@ -44,7 +45,7 @@ impl Csv {
         let head = head(&source, encoding)?;
         let head = head.text()?;
         let (layout, sample) = Layout::find(head, options, in_sheet)?;
-        let body = Body::new(layout, options);
+        let body = Body::new(layout, options, &sample);
         let row_bytes = head.len().div_ceil(count_lines(head.as_bytes()) + 1);
         let expected_rows = if source.is_gzipped() { 0 } else { source.size() as usize / row_bytes / 16 * 17 };
         Ok(Self { judge: Judge::new(&body, &sample), source, encoding, body: body.into(), expected_rows })

@@ -1,9 +1,10 @@
-//! Numbers in cells, and the evidence that they give of the file's decimal mark.
+//! Numbers in cells, written with either decimal mark.
 
 use std::str::FromStr;
 
 use riata_core::{Error, Result};
 
+use crate::table::spelling::ungrouped;
 use crate::wording::quote;
 
 /// The character before a number's fraction.
@@ -27,102 +28,58 @@ impl FromStr for DecimalMark {
     }
 }
 
-/// The number in `cell`, written with `mark` or, if that is not known, with either.
-pub(super) fn parse(cell: &str, mark: Option<DecimalMark>) -> Option<f64> {
+/// What one number shows of its decimal mark.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Clue {
+    /// `1234` and `1 234`.
+    Nothing,
+    /// `1.5`, `1,234.5` and `1,234,567` can be read only with a point.
+    Proof(DecimalMark),
+    /// `1.250` was read with this mark, and is a thousand times as large with the other.
+    TwoWays(DecimalMark),
+}
+
+/// The number in `cell`, which is written with `mark` and may have its thousands separated.
+pub(super) fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
     if let Some(magnitude) = cell.strip_prefix('−').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
         return parse(magnitude, mark).map(|number| -number);
     }
-    if mark == Some(DecimalMark::Point) {
+    let (plain, mark) = match mark {
+        DecimalMark::Point => (fast_float2::parse(cell).ok(), '.'),
+        DecimalMark::Comma => (parse_with_comma(cell), ','),
+    };
+    plain.or_else(|| fast_float2::parse(ungrouped(cell, mark)?).ok())
+}
+
+fn parse_with_comma(cell: &str) -> Option<f64> {
+    let mut buffer = [0; 64];
+    let Some(at) = cell.bytes().position(|byte| matches!(byte, b'.' | b',')) else {
         return fast_float2::parse(cell).ok();
-    }
-    match (cell.bytes().position(|byte| byte == b','), mark) {
-        (None, Some(DecimalMark::Comma)) if cell.contains('.') => None,
-        (None, _) => fast_float2::parse(cell).ok(),
-        (Some(comma), _) => {
-            let mut buffer = [0; 64];
-            let copy = buffer.get_mut(..cell.len())?;
-            copy.copy_from_slice(cell.as_bytes());
-            copy[comma] = b'.';
-            fast_float2::parse(copy).ok()
-        }
-    }
+    };
+    let copy = buffer.get_mut(..cell.len()).filter(|_| cell.as_bytes()[at] == b',')?;
+    copy.copy_from_slice(cell.as_bytes());
+    copy[at] = b'.';
+    fast_float2::parse(copy).ok()
+}
+
+/// The number in `cell`, whose decimal mark is not known.
+pub(super) fn parse_either(cell: &str) -> Option<(f64, Clue)> {
+    use DecimalMark::{Comma, Point};
+    Some(match (parse(cell, Point), parse(cell, Comma)) {
+        (None, None) => return None,
+        (Some(number), None) => (number, Clue::Proof(Point)),
+        (None, Some(number)) => (number, Clue::Proof(Comma)),
+        (Some(_), Some(number)) if cell.contains(',') => (number, Clue::TwoWays(Comma)),
+        (Some(number), Some(_)) => (number, if cell.contains('.') { Clue::TwoWays(Point) } else { Clue::Nothing }),
+    })
 }
 
 pub(super) fn is_number(cell: &str) -> bool {
-    parse(cell, None).is_some()
+    parse_either(cell).is_some()
 }
 
-/// How one mark is used in a column.
-#[derive(Clone, Default)]
-struct Use {
-    /// The first cell that has it, and its line.
-    first: Option<(Box<str>, usize)>,
-    /// Whether some cell rules out that it separates thousands.
-    is_decimal: bool,
-}
-
-/// The points and commas seen in numbers.
-#[derive(Clone, Default)]
-pub(super) struct Marks {
-    point: Use,
-    comma: Use,
-}
-
-impl Marks {
-    #[inline]
-    pub fn observe(&mut self, number: &str, line: usize) {
-        let Some(at) = number.bytes().position(|byte| matches!(byte, b'.' | b',')) else { return };
-        let mark = if number.as_bytes()[at] == b'.' { &mut self.point } else { &mut self.comma };
-        if !mark.is_decimal {
-            let (whole, fraction) = (number[..at].trim_start_matches(['-', '+', '−']), &number[at + 1..]);
-            let may_be_thousands = (1..=3).contains(&whole.len())
-                && !whole.starts_with('0')
-                && fraction.len() == 3
-                && fraction.bytes().all(|byte| byte.is_ascii_digit());
-            mark.first.get_or_insert_with(|| (number.into(), line));
-            mark.is_decimal = !may_be_thousands;
-        }
-    }
-
-    /// The mark of which no further cell can show anything new.
-    pub fn settled(&self) -> Option<u8> {
-        (self.point.is_decimal.then_some(b'.')).or(self.comma.is_decimal.then_some(b','))
-    }
-
-    pub fn merge(&mut self, later: &Self) {
-        for (mark, later) in [(&mut self.point, &later.point), (&mut self.comma, &later.comma)] {
-            mark.first = mark.first.take().or_else(|| later.first.clone());
-            mark.is_decimal |= later.is_decimal;
-        }
-    }
-
-    pub fn of_all(columns: &[Self]) -> Self {
-        let mut all = Self::default();
-        columns.iter().for_each(|marks| all.merge(marks));
-        all
-    }
-
-    /// What is wrong with a column that has both marks.
-    pub fn conflict(&self) -> Option<String> {
-        let ((point, point_line), (comma, comma_line)) = (self.point.first.as_ref()?, self.comma.first.as_ref()?);
-        Some(format!(
-            "line {point_line} has {} but line {comma_line} has {}; use one decimal mark and no thousands separators",
-            quote(point),
-            quote(comma)
-        ))
-    }
-
-    /// Why this column's numbers could be read in two ways, given the marks of the whole `file`.
-    pub fn ambiguity(&self, file: &Self, delimiter: u8) -> Option<String> {
-        const FIX: &str = "save the file without thousands separators, and set `decimal` to `.` or `,`";
-        // Semicolons are the delimiter of countries where a point separates thousands.
-        let point_is_decimal = !file.comma.is_decimal && (file.point.is_decimal || delimiter != b';');
-        let comma_is_decimal = file.comma.is_decimal && !file.point.is_decimal;
-        let (cell, line) = match (&self.point.first, &self.comma.first) {
-            (Some(first), None) if !self.point.is_decimal && !point_is_decimal => first,
-            (None, Some(first)) if !self.comma.is_decimal && !comma_is_decimal => first,
-            _ => return self.conflict(),
-        };
-        Some(format!("{} on line {line} could have a decimal mark or a thousands separator; {FIX}", quote(cell)))
-    }
+/// Whether a cell such as `1,3` could list two of a survey's numbered choices.
+pub(super) fn may_be_list(cell: &str) -> bool {
+    let choice = |text: &str| text.parse::<u8>().ok().filter(|_| !text.starts_with('0'));
+    cell.split_once(',').and_then(|(first, second)| choice(first).zip(choice(second))).is_some_and(|(a, b)| a < b)
 }

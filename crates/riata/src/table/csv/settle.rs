@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use riata_core::{Error, Result};
 
 use super::body::Body;
-use super::number::Marks;
+use super::marks::{Clues, Decision, Marks};
 use super::records::Record;
 use crate::table::file::{Pass, Pick, Piece};
 use crate::table::{Column, Labels, Values, recode, spelling};
@@ -15,16 +15,17 @@ use crate::wording::quote;
 #[derive(Default)]
 pub(in crate::table) struct Evidence {
     /// For each column, unless the decimal mark is known.
-    pub(super) marks: Vec<Marks>,
+    pub(super) clues: Vec<Clues>,
     /// A cell of the last row that calls it a total.
     pub(super) total: Option<String>,
     pub(super) ends_file: bool,
 }
 
 impl Evidence {
-    pub fn append(&mut self, later: Self) {
-        self.marks.resize_with(later.marks.len(), Marks::default);
-        self.marks.iter_mut().zip(&later.marks).for_each(|(marks, later)| marks.merge(later));
+    /// Takes in that of the rows which follow the first `rows`.
+    pub fn append(&mut self, later: Self, rows: usize) {
+        self.clues.resize_with(later.clues.len(), Clues::default);
+        self.clues.iter_mut().zip(later.clues).for_each(|(clues, later)| clues.append(later, rows));
         self.total = later.total;
     }
 }
@@ -52,12 +53,14 @@ impl Judge {
         let all = Vec::from_iter((0..body.layout.names.len()).map(|position| Pick { position, as_text: false }));
         // A broken row is reported when its turn comes.
         let head = body.read(sample, &all, false).unwrap_or_default();
-        let mut column_marks = head.evidence.marks;
+        let mut column_marks = Vec::from_iter(head.evidence.clues.into_iter().map(|clues| clues.marks));
+        let mut head_marks = Marks::default();
+        column_marks.iter().for_each(|marks| head_marks.merge(marks));
         column_marks.resize_with(all.len(), Marks::default);
         Self {
             delimiter: body.layout.delimiter,
             first_line: sample.first().map_or(0, |record| record.line),
-            head_marks: Marks::of_all(&column_marks),
+            head_marks,
             are_booleans: head.columns.iter().map(|column| booleans(column).is_some()).collect(),
             streamed_marks: column_marks.clone().into(),
             column_marks,
@@ -77,22 +80,34 @@ impl Judge {
     }
 
     fn settle_marks(&self, piece: &mut Piece, picks: &[Pick], pass: Pass) {
-        let columns = piece.columns.iter_mut().zip(picks).zip(&mut piece.evidence.marks);
+        let columns = piece.columns.iter_mut().zip(picks).zip(&piece.evidence.clues);
         let numbers = Vec::from_iter(columns.filter(|((column, _), _)| column.as_numbers().is_some()));
         let mut file_marks = self.head_marks.clone();
-        numbers.iter().for_each(|(_, marks)| file_marks.merge(marks));
-        let mut streamed = self.streamed_marks.lock().unwrap_or_else(PoisonError::into_inner);
-        for ((column, pick), marks) in numbers {
-            let mut known = self.column_marks[pick.position].clone();
-            known.merge(marks);
-            let streamed = &mut streamed[pick.position];
-            if pass == Pass::Streamed {
-                streamed.merge(marks);
-            }
-            if let Some(reason) = known.ambiguity(&file_marks, self.delimiter).or_else(|| streamed.conflict()) {
-                *column = Column::unusable(piece.rows, reason);
+        numbers.iter().for_each(|(_, clues)| file_marks.merge(&clues.marks));
+        for ((column, pick), clues) in numbers {
+            match self.decide(pick.position, &clues.marks, &file_marks, pass) {
+                Ok(mark) => {
+                    if let Some(numbers) = mark.and_then(|mark| clues.corrected(column.as_numbers()?, mark)) {
+                        *column = Column::numbers(numbers);
+                    }
+                }
+                Err(reason) => *column = Column::unusable(piece.rows, reason),
             }
         }
+    }
+
+    /// As [`Marks::decide`] for a piece of the column at `position`, which must agree with its other pieces.
+    fn decide(&self, position: usize, marks: &Marks, file: &Marks, pass: Pass) -> Decision {
+        let mut known = self.column_marks[position].clone();
+        known.merge(marks);
+        let mark = known.decide(file, self.delimiter)?;
+        if pass == Pass::Streamed {
+            mark.inspect(|&mark| known.commit(mark));
+            let streamed = &mut self.streamed_marks.lock().unwrap_or_else(PoisonError::into_inner)[position];
+            streamed.merge(&known);
+            streamed.check_conflict()?;
+        }
+        Ok(mark)
     }
 
     /// A spreadsheet's last row of sums would pass for one more observation.

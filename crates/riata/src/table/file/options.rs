@@ -55,7 +55,7 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The ASCII character between cells. By default a tab, semicolon, bar or comma, whichever fits the file.
     pub delimiter: Option<char>,
-    /// The decimal mark. By default a point between commas, else whichever the file shows.
+    /// The decimal mark. By default whichever the numbers show. The other mark may separate thousands.
     pub decimal: Option<DecimalMark>,
     /// The encoding of a file without a byte-order mark, such as `windows-1252`. By default what its start shows.
     pub encoding: Option<String>,

@@ -98,7 +98,7 @@ impl TableFile {
                 });
                 for piece in pieces {
                     whole.places.append(&piece.places, whole.rows);
-                    whole.evidence.append(piece.evidence);
+                    whole.evidence.append(piece.evidence, whole.rows);
                     if let Some(sparse) = piece.sparse {
                         whole.sparse.get_or_insert_default().append(sparse);
                     }

@@ -9,7 +9,6 @@ use riata_core::{Error, Result};
 
 use super::stored::{Seekable, Stored};
 use super::{HARMLESS_TEXT, ReadOptions, Source, check_expansion, unreadable};
-use crate::table::DecimalMark;
 use crate::table::csv::Csv;
 use crate::table::spelling::is_number_with_either_mark;
 use crate::wording::{list, quote, suggest};
@@ -27,7 +26,7 @@ pub(super) fn open(source: &Source, options: &ReadOptions) -> Result<Csv> {
             "the file is a zip archive, but no .xlsx workbook ({error}); unzip it, or save it as .xlsx"
         ))
     })?;
-    let mut book = Book { book, size: stored.size(), has_commas: options.decimal == Some(DecimalMark::Comma) };
+    let mut book = Book { book, size: stored.size() };
     let sheet = match &options.sheet {
         Some(name) => book.named(name)?,
         None => book.only_table()?,
@@ -39,7 +38,6 @@ pub(super) fn open(source: &Source, options: &ReadOptions) -> Result<Csv> {
 struct Book {
     book: Xlsx<Box<dyn Seekable>>,
     size: u64,
-    has_commas: bool,
 }
 
 impl Book {
@@ -76,7 +74,7 @@ impl Book {
         let (mut sheet, mut cells) = (Sheet::default(), self.book.worksheet_cells_reader(name).map_err(unreadable)?);
         while let Some(cell) = cells.next_cell().map_err(unreadable)? {
             let start = sheet.text.len();
-            spell(cell.get_value(), self.has_commas, &mut sheet.text).map_err(unreadable)?;
+            spell(cell.get_value(), &mut sheet.text).map_err(unreadable)?;
             if sheet.text.len() > start {
                 sheet.cells.push((cell.get_position(), start..sheet.text.len()));
             }
@@ -88,8 +86,8 @@ impl Book {
     }
 }
 
-/// Appends a cell as CSV has it. A number's shortest spelling reads back as the same float.
-fn spell(cell: &DataRef, has_commas: bool, text: &mut String) -> std::fmt::Result {
+/// Appends a cell as CSV has it, with quotes around all text. A number's shortest spelling reads back as the same float.
+fn spell(cell: &DataRef, text: &mut String) -> std::fmt::Result {
     let mut quoted = |words: &str| match words.trim() {
         "" => Ok(()),
         words => write!(text, "\"{}\"", words.replace('"', "\"\"").replace("\r\n", " ").replace(['\r', '\n'], " ")),
@@ -99,7 +97,6 @@ fn spell(cell: &DataRef, has_commas: bool, text: &mut String) -> std::fmt::Resul
         DataRef::SharedString(words) => quoted(words),
         DataRef::String(words) | DataRef::DateTimeIso(words) | DataRef::DurationIso(words) => quoted(words),
         DataRef::Int(number) => write!(text, "{number}"),
-        DataRef::Float(number) if has_commas => text.write_str(&number.to_string().replace('.', ",")),
         DataRef::Float(number) => write!(text, "{number}"),
         DataRef::Bool(truth) => write!(text, "{truth}"),
         DataRef::Error(error) => write!(text, "{error}"),
