@@ -175,6 +175,41 @@ def test_poisson_regression(settings, weights):
     agree("PoissonRegressor", settings | {"solver": "newton-cholesky"}, COUNTS, weights)
 
 
+@pytest.mark.skipif(not hasattr(linear_model.LogisticRegression(), "alpha"), reason="it needs scikit-learn 1.10")
+def test_the_penalties_of_later_releases():
+    agree("LogisticRegression", {"alpha": 7.0, "l1_ratio": 0.6}, LABELS, WEIGHTS, atol=1e-5)
+    agree("PoissonRegressor", {"alpha": 0.3, "l1_ratio": 0.6}, COUNTS, WEIGHTS, atol=1e-5)
+    with pytest.raises(riata.ModelError, match="not both"):
+        ours.LogisticRegression(alpha=2.0, C=3.0).fit(X, LABELS)
+
+
+def test_a_parameter_that_scikit_learn_adds_is_never_ignored():
+    class Later(linear_model.Ridge):
+        __module__ = "sklearn.linear_model"
+
+        def __init__(self, alpha=1.0, *, robust=False):
+            super().__init__(alpha)
+            self.robust = robust
+
+    estimator = type("Ours", (ours.Ridge, Later), {})
+    assert_allclose(estimator().fit(X, Y).coef_, linear_model.Ridge().fit(X, Y).coef_)
+    with pytest.raises(riata.ModelError, match="`robust` is newer"):
+        estimator(robust=True).fit(X, Y)
+
+
+def test_the_splitter_and_scorer_of_ridge_get_the_frame():
+    class ByLabel(GroupKFold):
+        def split(self, X, y=None, groups=None):
+            return super().split(X, y, X.index)
+
+    def scorer(ridge, rows, y):
+        return -np.average((ridge.predict(rows) - y) ** 2, weights=rows["a"].abs())
+
+    frame = pd.DataFrame(X, index=np.arange(83) % 7, columns=list("abcdef"))
+    mine, theirs = (each.RidgeCV(cv=ByLabel(3), scoring=scorer).fit(frame, Y) for each in (ours, linear_model))
+    assert_allclose([mine.alpha_, mine.best_score_], [theirs.alpha_, theirs.best_score_])
+
+
 @pytest.mark.parametrize("classifier", [ours.LogisticRegression(), ours.BayesianClassifier()])
 def test_three_classes_are_refused_with_a_remedy_that_works(classifier):
     three = np.digitize(Y, [-2, 2])

@@ -1,6 +1,8 @@
 """From the arguments of scikit-learn's `fit` to the engine's models, and from its fits to scikit-learn's attributes."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from inspect import signature
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -14,7 +16,7 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from riata._arrays import Floats, Indices, Matrix, design
 from riata._model import Model
-from riata._native import DataError
+from riata._native import DataError, ModelError
 
 Reals: TypeAlias = NDArray[np.floating[Any]]
 """float32 if `X` was, and otherwise float64."""
@@ -24,6 +26,12 @@ Labels: TypeAlias = NDArray[Any]
 ACCEPTED = {"accept_sparse": ("csc", "csr"), "dtype": (np.float64, np.float32), "ensure_all_finite": False}
 SOLVES = 1
 """The `n_iter_` of every fit. The engine is called once, and takes whatever steps its certificate needs."""
+# Those of scikit-learn 1.9 and 1.10: each is honoured, or cannot change the answer.
+_KNOWN_PARAMETERS = frozenset(
+    "C alpha alpha_per_target alphas class_weight copy_X cv dual eps fit_intercept gcv_mode intercept_scaling "  # noqa: SIM905
+    "l1_ratio max_iter n_jobs penalty positive precompute random_state scoring selection solver store_cv_results tol "
+    "verbose warm_start".split()
+)
 
 
 class Estimator(BaseEstimator):
@@ -49,6 +57,9 @@ class Data:
         self, estimator: BaseEstimator, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, **checks: int
     ) -> None:
         estimator._validate_params()
+        for name, default in _unknown_parameters(estimator.__class__).items():
+            if repr(getattr(estimator, name, default)) != repr(default):
+                raise ModelError(f"`{name}` is newer than this riata, which might ignore it; leave it out, or upgrade")
         self.X, self.y = validate_data(estimator, X, y, **ACCEPTED, **checks)
         self.weights = checked_weights(sample_weight, self.X)
         self.has_intercept = bool(estimator.fit_intercept)
@@ -92,6 +103,14 @@ class Data:
         if counted.all() or not counted.any():
             raise DataError(f"the rows that have weight hold only one class; {name} needs samples of 2 classes")
         return classes, events.astype(np.float64)
+
+
+@cache
+def _unknown_parameters(kind: type) -> dict[str, object]:
+    """The defaults of those that a later scikit-learn has added to the estimator that `kind` inherits."""
+    bases = [base for base in kind.__mro__ if base.__module__.startswith("sklearn.linear_model")]
+    inherited = signature(bases[0]).parameters if bases else {}
+    return {name: parameter.default for name, parameter in inherited.items() if name not in _KNOWN_PARAMETERS}
 
 
 def lent(X: Matrix) -> Matrix:

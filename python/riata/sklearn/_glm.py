@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,15 +43,16 @@ class LogisticRegression(Estimator, linear_model.LogisticRegression):
             )
             data.weights = by_class[events.astype(np.intp)] * (1.0 if data.weights is None else data.weights)
         dtype = np.float64 if self.solver == "liblinear" else data.X.dtype
+        scaling = float(_given(self, "intercept_scaling", 1.0))
         if is_intercept_a_column := bool(self.solver == "liblinear" and self.fit_intercept and strength):
             stack: Callable[..., Matrix] = sparse.hstack if sparse.issparse(data.X) else np.hstack
-            data.X = stack([data.X, np.full((len(events), 1), float(self.intercept_scaling))])
+            data.X = stack([data.X, np.full((len(events), 1), scaling)])
             data.has_intercept = False
         fit = data.model(events, "binomial").fit(strength / data.total_weight, l1_ratio)
-        intercept = fit.coef[-1] * self.intercept_scaling if is_intercept_a_column else fit.intercept
+        intercept = fit.coef[-1] * scaling if is_intercept_a_column else fit.intercept
         self.coef_ = np.array([fit.coef[: self.n_features_in_]], dtype=dtype)
         self.intercept_, self.n_iter_ = np.array([intercept], dtype=dtype), np.array([SOLVES], dtype=np.int32)
-        self._limit = _if_separated(fit)
+        self.solver_, self._limit = "riata", _if_separated(fit)
         return self
 
     def _penalty(self) -> tuple[float, float]:
@@ -60,7 +61,12 @@ class LogisticRegression(Estimator, linear_model.LogisticRegression):
             raise ModelError("`max_iter=0` asks for no fit, and riata always fits; leave `max_iter` out")
         if getattr(self, "_skl_callbacks", None) and not hasattr(self, "_parent_callback_ctx"):
             raise ModelError("callbacks follow the steps of scikit-learn's solver, which riata does not take")
-        penalty = getattr(self, "penalty", "deprecated")
+        if hasattr(self, "alpha"):  # From scikit-learn 1.10 on.
+            inverse = _given(self, "C", None)
+            if inverse is not None and self.alpha != 1:
+                raise ModelError("You must set either 'alpha' or the deprecated 'C', but not both")
+            return self.alpha if inverse is None else 1 / inverse, self.l1_ratio
+        penalty = self.penalty
         if penalty == "deprecated":
             return 1 / self.C, self.l1_ratio or 0.0
         warnings.warn("'penalty' was deprecated by scikit-learn; use 'l1_ratio' and 'C'", FutureWarning, stacklevel=3)
@@ -93,11 +99,11 @@ class PoissonRegressor(Linear, linear_model.PoissonRegressor):
     n_iter_: int
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Minimises half the mean deviance, plus `alpha·‖β‖²/2`."""
+        """Minimises half the mean deviance, plus `alpha·‖β‖²/2` or, with an `l1_ratio`, the elastic net's penalty."""
         data = Data(self, X, y, sample_weight, y_numeric=True)
-        fit = data.model(data.y, "poisson").fit(self.alpha, 0.0)
+        fit = data.model(data.y, "poisson").fit(self.alpha, getattr(self, "l1_ratio", 0.0))
         self._keep(data, [fit])
-        self.n_iter_, self._limit = SOLVES, _if_separated(fit)
+        self.n_iter_, self.solver_, self._limit = SOLVES, "riata", _if_separated(fit)
         return self
 
     def predict(self, X: Matrix) -> Reals:
@@ -113,6 +119,12 @@ class PoissonRegressor(Linear, linear_model.PoissonRegressor):
         means = self.predict(X)
         positive = np.maximum(means, np.finfo(means.dtype).tiny)  # A limit predicts zero, which the metric refuses.
         return float(d2_tweedie_score(y, positive, sample_weight=sample_weight, power=1))
+
+
+def _given(estimator: Estimator, name: str, default: Any) -> Any:
+    """A parameter that scikit-learn may have deprecated or removed."""
+    value = getattr(estimator, name, "deprecated")
+    return default if value == "deprecated" else value
 
 
 def _if_separated(fit: Fit) -> Fit | None:

@@ -43,11 +43,11 @@ class RidgeCV(Linear, linear_model.RidgeCV):
         data = Data(self, X, y, sample_weight, multi_output=True, y_numeric=True, ensure_min_samples=2)
         routes, alphas = routed(self, sample_weight, params), self._checked_alphas()
         weighting = {} if data.weights is None else {"sample_weight": data.weights}
-        search = _Search(data, alphas)
+        search = _Search(data, alphas, (X, y))
         if self.cv is None:
             scores = self._scores_left_out(search, routes.scorer.score if routes else weighting)
         else:
-            splits = check_cv(self.cv).split(data.X, data.y, **(routes.splitter.split if routes else {}))
+            splits = check_cv(self.cv).split(X, y, **(routes.splitter.split if routes else {}))
             folds = positions(splits, len(data.y))
             scores = self._scores_in_folds(search, folds, routes.scorer.score if routes else None)
 
@@ -112,14 +112,15 @@ class RidgeCV(Linear, linear_model.RidgeCV):
             ridge.set_fit_request(sample_weight=True)
             params.update(routed_params)
         grid = GridSearchCV(ridge, {"alpha": search.alphas}, cv=folds, scoring=self._get_scorer(), refit=False)
-        return np.atleast_2d(grid.fit(data.X, data.y, **params).cv_results_["mean_test_score"])
+        return np.atleast_2d(grid.fit(*search.given, **params).cv_results_["mean_test_score"])
 
 
 class _Search:
     """The engine's answers for each target, with scikit-learn's alphas in their given order."""
 
-    def __init__(self, data: Data, alphas: Floats) -> None:
+    def __init__(self, data: Data, alphas: Floats, given: tuple[Matrix, ArrayLike]) -> None:
         self.data, self.alphas, self.models = data, alphas, data.models()
+        self.given = given  # A scorer may use a frame's index or names.
         self._strengths = alphas / data.total_weight
         self._ranks = np.argsort(np.argsort(-alphas))
         self._solved: dict[tuple[Model, float], Fit] = {}
