@@ -33,10 +33,15 @@ def to_arviz(posterior: "Posterior", log_likelihood: bool) -> "InferenceData":
     def drawn(values: NDArray[Any], *axes: str) -> tuple[tuple[str, ...], NDArray[Any]]:
         return ("chain", "draw", *axes), values.reshape(chains, draws, *values.shape[2:])
 
+    # A learned scale may be named after a column. Neither a `DataTree` nor netCDF takes a slash in a variable's name,
+    # and ArviZ cannot stack a variable that is empty.
     parameters = {
-        name: drawn(values, *["column"] * (name == "coef")) for name, values in posterior._unknown_draws().items()
+        name.replace("/", "\N{DIVISION SLASH}"): drawn(values, *["column"] * (name == "coef"))
+        for name, values in posterior._unknown_draws().items()
+        if values.size
     }
-    groups = {"posterior": xarray.Dataset(parameters, by_draw | {"column": list(posterior.names)}, about)}
+    by_column = {"column": list(posterior.names)} if posterior.names else {}
+    groups = {"posterior": xarray.Dataset(parameters, by_draw | by_column, about)}
     if statistics := _native.posterior_transitions(posterior._answer):
         groups["sample_stats"] = xarray.Dataset(
             {name: drawn(values) for name, values in statistics.items()}, by_draw, about

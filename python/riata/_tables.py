@@ -106,7 +106,10 @@ def table(data: Any, empty_rows: bool = False) -> Table:
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return Table.from_columns([(str(name), column(values, f"column `{name}`")) for name, values in data.items()])
     if is_instance(data, "polars", "DataFrame"):
-        data = _in_arrow_types(data, sys.modules["polars"])
+        frame = _in_arrow_types(data, sys.modules["polars"])
+        if not hasattr(frame, "__arrow_c_stream__"):
+            raise DataError("this Polars cannot export an Arrow stream; upgrade it to 1.3 or later")
+        return Table.from_arrow(frame.__arrow_c_stream__(None))  # Polars 1.3 needs the argument.
     if hasattr(data, "__arrow_c_stream__"):
         return Table.from_arrow(data.__arrow_c_stream__())
     raise DataError(
@@ -117,10 +120,12 @@ def table(data: Any, empty_rows: bool = False) -> Table:
 
 def _in_arrow_types(frame: Any, polars: Any) -> Any:
     """Polars exports 128-bit integers in a type of its own, and its null type with a buffer that Arrow forbids."""
-    changes = []
+    changes, is_old = [], tuple(map(int, polars.__version__.split(".")[:2])) < (1, 31)
     for position, (name, kind) in enumerate(frame.schema.items()):
         if kind == polars.Null or str(kind) in ("Int128", "UInt128"):
             changes.append(polars.nth(position).cast(polars.Float64))
+        elif is_old and kind == polars.Categorical:  # It would pass for an `Enum`, whose order means something.
+            changes.append(polars.nth(position).cast(polars.String))
         elif kind.is_nested():  # It may hold those, and no model can use it.
             changes.append(polars.lit(None, polars.List(polars.Float64)).alias(name))
     return frame.with_columns(changes) if changes else frame

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import riata
-from riata import Horseshoe, Model
+from riata import HalfCauchy, Horseshoe, Model, Normal
 
 pytestmark = pytest.mark.filterwarnings("ignore::riata.SamplingWarning")
 
@@ -71,6 +71,19 @@ def test_nuts_reports_each_transition(homes):
 
 def test_constants_are_not_parameters(homes):
     assert list(Model("price ~ 0 + area", homes).posterior(sigma=5).to_arviz().posterior.data_vars) == ["coef"]
+
+
+def test_a_model_of_the_mean_alone_can_be_stacked(homes):
+    assert set(arviz.extract(Model("price ~ 1", homes).posterior().to_arviz()).data_vars) == {"intercept", "sigma"}
+
+
+def test_a_slash_in_a_name_survives_netcdf(homes, tmp_path):
+    priors = {"km/h": Normal(0, HalfCauchy(1)), "rooms": Normal(0, HalfCauchy(2))}
+    posterior = Model("price ~ `km/h` + rooms", homes.rename(columns={"area": "km/h"})).posterior(priors, draws=50)
+    posterior.to_arviz().to_netcdf(path := str(tmp_path / "draws.nc"))
+    drawn = arviz.from_netcdf(path).posterior
+    assert list(drawn.column.values) == ["km/h", "rooms"]
+    assert_array_equal(drawn["global_scale[km\N{DIVISION SLASH}h]"], posterior.draws["global_scale[km/h]"])
 
 
 def test_an_update_adds_its_rows(homes):

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -88,6 +89,13 @@ def test_dates_and_identifiers_never_become_factors(method, tmp_path):
     with pytest.raises(riata.DataError, match="`id` looks like an identifier"):
         riata.Model("y ~ . - day", path)
     assert_allclose(riata.Model("y ~ . - id - day", path).fit().coef, EXPECTED, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["polars-1.3.arrow", "polars-1.3.arrows"])
+def test_arrow_files_with_the_unaligned_headers_of_older_polars(name):
+    fit = riata.Model("y ~ town", Path(__file__).parent / "written" / name).fit()
+    assert fit.names == ("town[Saint Ives by the sea]",)
+    assert_allclose([fit.intercept, *fit.coef], [2, 3])
 
 
 def test_sheets(tmp_path):

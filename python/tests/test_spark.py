@@ -52,6 +52,23 @@ def test_numeric_columns_with_odd_names(spark, frame):
     assert_same_fit(Model("y ~ .", spark.createDataFrame(frame)).fit(), Model("y ~ .", frame).fit(), digits=10)
 
 
+def test_a_name_that_a_join_repeats_is_refused(spark, frame):
+    with pytest.raises(riata.DataError, match="both named `a`"):
+        Model("y ~ a", spark.createDataFrame(frame[["y", "a", "b"]]).toDF("y", "a", "a"))
+
+
+@pytest.mark.parametrize(("setting", "value"), [("useLargeVarTypes", "true"), ("compression.codec", "zstd")])
+def test_kept_batches_follow_the_arrow_settings(spark, frame, setting, value):
+    response, options = RESPONSES["logit"]
+    formula = f"{response} ~ a + town"
+    spark.conf.set(f"spark.sql.execution.arrow.{setting}", value)
+    try:
+        fit = Model(formula, spark.createDataFrame(frame), **options).fit()
+    finally:
+        spark.conf.unset(f"spark.sql.execution.arrow.{setting}")
+    assert_same_fit(fit, Model(formula, frame, **options).fit(), digits=6)
+
+
 def test_an_executor_killed_in_the_middle_of_a_fit(spark, frame, tmp_path):
     armed = tmp_path / "armed"
 

@@ -17,7 +17,7 @@ from pyspark.sql import functions, types
 
 from riata import _native
 from riata._cluster import FAN_IN, PREDICTION, Predict
-from riata._tables import table
+from riata._tables import column, table
 
 RESULTS = "partition long, result binary"
 
@@ -34,8 +34,11 @@ class SparkFrame:
         self._last_partition: int | None = None
 
     def head(self) -> _native.Table:
-        kinds = self._kinds.items()
-        return table({name: [0.0] if isinstance(kind, types.NumericType) else ["?"] for name, kind in kinds})
+        # Not a dict, which would hide the repeated names that a join leaves.
+        cells = ([0.0] if isinstance(self._kinds[name], types.NumericType) else ["?"] for name in self._names)
+        return _native.Table.from_columns(
+            [(name, column(cell, name)) for name, cell in zip(self._names, cells, strict=True)]
+        )
 
     def run(self, task: bytes, columns: list[str], only_counts: bool) -> bytes:
         if self._kept is not None:

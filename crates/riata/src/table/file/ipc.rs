@@ -8,6 +8,7 @@ use arrow_ipc::convert::fb_to_schema;
 use arrow_ipc::reader::{FileDecoder, StreamDecoder};
 use arrow_ipc::{Block, Message, MetadataVersion, root_as_footer, root_as_message};
 use arrow_schema::SchemaRef;
+use flatbuffers::{ErrorTraceDetail, InvalidFlatbuffer};
 use riata_core::Result;
 
 use super::batches::{self, check_cells, check_unpacked, damaged, guarded};
@@ -43,9 +44,27 @@ fn header(bytes: &[u8]) -> Result<Message<'_>> {
         .map_err(|_| damaged())
 }
 
+/// Polars long wrote a header's counts of text buffers at an odd place, which Arrow in Rust refuses and in C++ does not.
+/// This adds an aligned copy to the header of such a `message`, and returns where its body then starts.
+fn realign(message: &mut Vec<u8>, body_start: usize) -> Option<usize> {
+    let header = message.get(..body_start)?.strip_prefix(&CONTINUATION)?.get(4..)?;
+    let Err(InvalidFlatbuffer::Unaligned { position, error_trace, .. }) = root_as_message(header) else { return None };
+    let ErrorTraceDetail::TableField { field_name, position: field } = error_trace.as_ref().first()? else {
+        return None;
+    };
+    let list = header.get(position.checked_sub(4)?..).filter(|_| *field_name == "variadicBufferCounts")?;
+    let copy = [&[0; 4], list.get(..4 + 8 * u32::from_le_bytes(*list.first_chunk()?) as usize)?].concat();
+    let (offset, length) = ((header.len() + 4 - field) as u32, (header.len() + copy.len()) as u32);
+    message.get_mut(8 + field..12 + field)?.copy_from_slice(&offset.to_le_bytes());
+    message[4..8].copy_from_slice(&length.to_le_bytes());
+    message.splice(body_start..body_start, copy);
+    Some(8 + length as usize)
+}
+
 /// The length of a batch, from its header alone.
 fn rows_of(stored: &Stored, block: &Block) -> Result<usize> {
-    let bytes = stored.read(block.offset() as u64, block.metaDataLength() as u64)?;
+    let mut bytes = stored.read(block.offset() as u64, block.metaDataLength() as u64)?;
+    realign(&mut bytes, block.metaDataLength() as usize);
     let batch = header(&bytes)?.header_as_record_batch().ok_or_else(damaged)?;
     let first_column = batch.nodes().into_iter().flatten().next();
     let rows = usize::try_from(batch.length()).ok();
@@ -62,10 +81,13 @@ fn check_buffers(message: &[u8], body_start: usize) -> Result<()> {
     check_unpacked(starts.filter_map(claim).fold(0, u64::saturating_add))
 }
 
-fn read_block(stored: &Stored, block: &Block) -> Result<Buffer> {
+/// A message, and its lengths once it is aligned.
+fn read_block(stored: &Stored, block: &Block) -> Result<(Block, Buffer)> {
     let length = (block.metaDataLength() as u64).saturating_add(block.bodyLength() as u64);
-    let bytes = stored.read(block.offset() as u64, length)?;
-    check_buffers(&bytes, block.metaDataLength() as usize).map(|()| Buffer::from_vec(bytes))
+    let (mut bytes, body_start) = (stored.read(block.offset() as u64, length)?, block.metaDataLength() as usize);
+    let body_start = realign(&mut bytes, body_start).unwrap_or(body_start);
+    check_buffers(&bytes, body_start)?;
+    Ok((Block::new(block.offset(), body_start as i32, block.bodyLength()), Buffer::from_vec(bytes)))
 }
 
 struct Feather {
@@ -88,8 +110,8 @@ impl Contents for Feather {
         let mut decoder =
             FileDecoder::new(self.schema.clone(), self.version).with_projection(batches::positions(picks));
         for block in &self.dictionaries {
-            let bytes = read_block(&self.stored, block)?;
-            guarded(|| decoder.read_dictionary(block, &bytes))?;
+            let (block, bytes) = read_block(&self.stored, block)?;
+            guarded(|| decoder.read_dictionary(&block, &bytes))?;
         }
         let (stored, decoder) = (self.stored.clone(), Arc::new(decoder));
         let starts = self.blocks.clone().into_iter().zip(batches::rows_before(&self.batch_rows));
@@ -112,7 +134,7 @@ struct Unread {
 
 impl Encoded for Unread {
     fn pieces<'a>(&'a self, picks: &'a [Pick]) -> Pieces<'a> {
-        let decode = |bytes| guarded(|| self.decoder.read_record_batch(&self.block, &bytes))?.ok_or_else(damaged);
+        let decode = |(block, bytes)| guarded(|| self.decoder.read_record_batch(&block, &bytes))?.ok_or_else(damaged);
         batches::pieces(read_block(&self.stored, &self.block).and_then(decode), picks, self.rows_before)
     }
 }
@@ -180,6 +202,7 @@ impl Messages {
         if has_ended || length == 0 || read_more(&mut self.reader, &mut bytes, length as usize)? {
             return Ok(bytes);
         }
+        realign(&mut bytes, 8 + length as usize);
         let (body_start, body_length) = (bytes.len(), header(&bytes)?.bodyLength());
         read_more(&mut self.reader, &mut bytes, body_length as usize)?;
         check_buffers(&bytes, body_start).map(|()| bytes)
