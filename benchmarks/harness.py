@@ -1,73 +1,64 @@
-"""Generated problems, and the timing of a race."""
+"""The timing of a race."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Call = Callable[[], Any]
+SECONDS_OF_REPEATS = 0.5
+
+
+class Timed(NamedTuple):
+    """An answer and its time. A call may return one, if another process did the timing."""
+
+    seconds: float
+    answer: Any
 
 
 @dataclass(frozen=True)
 class Race:
-    """Two ways to one answer. `agree` raises unless they gave the same, and `goal` is the least lead that is wanted."""
+    """riata's way to an answer, and the peers'. A peer with several tolerances lists them from the loosest, and the
+    first at which it `agrees` with riata counts. `goal` is the least lead that is wanted."""
 
-    peer_name: str
-    peer: Callable[[], object]
-    ours: Callable[[], object]
-    goal: float
-    agree: Callable[..., object] | None = None
+    ours: Call
+    peers: Mapping[str, Call | Sequence[Call]]
+    agrees: Callable[[Any, Any], bool] = lambda ours, theirs: True
+    goal: float = 2
 
-
-def best_time(call: Callable[[], object]) -> tuple[float, object]:
-    """The least of as many runs as fit in a second, and of at least two unless one is long."""
-    times: list[float] = []
-    while sum(times) < 1 or (len(times) < 2 and times[0] < 3):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def correlated(rows: int, columns: int, rng: np.random.Generator, order: str = "F") -> tuple[Array, Array]:
-    """Standardised columns whose neighbours have correlation 0.7, and a signal of variance 1 from twenty of them."""
-    X = np.asfortranarray(rng.standard_normal((rows, columns)))
-    for j in range(1, columns):
-        X[:, j] = 0.7 * X[:, j - 1] + np.sqrt(0.51) * X[:, j]
-    X = (X - X.mean(0)) / X.std(0)
-    used = rng.choice(columns, min(20, columns), replace=False)
-    signal = X[:, used] @ rng.standard_normal(len(used))
-    return np.asarray(X, order=order), signal / signal.std()
+    def run(self) -> tuple[float, str, float]:
+        """riata's time, and the fastest peer with its time."""
+        ours, fastest, least = best_time(self.ours), None, np.inf
+        for name, calls in self.peers.items():
+            for call in calls if isinstance(calls, Sequence) else [calls]:
+                first = once(call)
+                if self.agrees(ours.answer, first.answer):
+                    seconds = best_time(call, first).seconds if first.seconds < 3 * least else np.inf
+                    fastest, least = (name, seconds) if seconds < least else (fastest, least)
+                    break
+                if first.seconds > least:
+                    break
+        if fastest is None:
+            raise AssertionError("no peer agrees with riata")
+        return ours.seconds, fastest, least
 
 
-def gaussian(rows: int, columns: int, rng: np.random.Generator, order: str = "F") -> tuple[Array, Array]:
-    X, signal = correlated(rows, columns, rng, order)
-    y = 1.5 * signal + rng.standard_normal(rows)
-    return X, y - y.mean()
+def close(rtol: float = 0, atol: float = 0) -> Callable[[Any, Any], bool]:
+    return lambda ours, theirs: np.allclose(np.ravel(ours), np.ravel(theirs), rtol, atol)
 
 
-def logistic(rows: int, columns: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    X, signal = correlated(rows, columns, rng)
-    return X, (1.5 * signal + rng.logistic(size=rows) > 0).astype(float)
+def once(call: Call) -> Timed:
+    start = time.perf_counter()
+    answer = call()
+    return answer if isinstance(answer, Timed) else Timed(time.perf_counter() - start, answer)
 
 
-def claims(rows: int, rng: np.random.Generator) -> dict[str, object]:
-    """Counts over an exposure, with a 300-level factor and two numeric columns."""
-    import pandas as pd
-
-    region = rng.choice(300, rows, p=rng.dirichlet(np.full(300, 5.0))).astype(np.int16)
-    age, value, years = rng.standard_normal(rows), rng.standard_normal(rows), rng.uniform(0.1, 1, rows)
-    count = rng.poisson(years * np.exp(rng.normal(-1, 0.3, 300)[region] + 0.2 * age - 0.1 * value)).astype(float)
-    levels = [f"r{level:03}" for level in range(300)]
-    return {
-        "count": count,
-        "region": pd.Categorical.from_codes(region, levels),
-        "age": age,
-        "value": value,
-        "years": years,
-    }
-
-
-CLAIMS_FORMULA = "count ~ region + age + value + offset(log(years))"
+def best_time(call: Call, first: Timed | None = None) -> Timed:
+    """The least of as many runs as fit in half a second, and of at least two unless one is long."""
+    start, best = time.perf_counter(), first or once(call)
+    runs = 1
+    while best.seconds < 2 and (runs < 2 or time.perf_counter() - start < SECONDS_OF_REPEATS):
+        best, runs = min(best, once(call), key=lambda run: run.seconds), runs + 1
+    return best

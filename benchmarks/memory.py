@@ -11,7 +11,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from harness import CLAIMS_FORMULA, claims, gaussian
+from problems import CLAIMS_FORMULA, claims, gaussian
 
 from riata import Model
 

@@ -37,6 +37,7 @@ def main() -> None:
     X -= X.mean(0)  # rstanarm puts the intercept's prior at the column means
     priors = {"prior": riata.Normal(0, 1), "intercept_prior": riata.Normal(8, 10), "sigma": riata.HalfStudentT(3, 10)}
     ours, draws = best_time(lambda: riata.Model.from_arrays(X, y, standardize=False).posterior(**priors).draws["coef"])
+
     done = subprocess.run([arguments.rscript, "-e", IN_R, arguments.file], capture_output=True, text=True, check=True)
     theirs, *means = map(float, done.stdout.split())
     assert_array_less(np.abs(np.mean(draws, (0, 1)) - means), 0.25 * np.std(draws, (0, 1)))

@@ -13,8 +13,8 @@ from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pyarrow as pa
-from harness import gaussian, logistic
 from memory import resident
+from problems import gaussian, logistic
 
 import riata
 from riata import Model

@@ -7,13 +7,11 @@ import argparse
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import correlated
+from harness import once
+from problems import correlated
 from pyspark.ml.classification import LogisticRegression
 from pyspark.ml.evaluation import RegressionEvaluator
 from pyspark.ml.feature import VectorAssembler
@@ -25,15 +23,6 @@ from riata import Model
 
 ALPHAS = np.geomspace(0.5, 0.001, 20)
 PARTITIONS = 4
-
-
-def timed(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return min(times), result
 
 
 def write(rows: int, columns: int, folder: str) -> list[str]:
@@ -62,7 +51,7 @@ def main(rows: int, columns: int, cv: bool) -> None:
             estimator=net, estimatorParamMaps=grid, evaluator=RegressionEvaluator(labelCol="y"), numFolds=10
         )
         races = [
-            ("Elastic net", 3, lambda: net.fit(vectors), lambda: Model("y ~ . - event", frame).fit(0.01, 0.5)),
+            ("Elastic net", 6, lambda: net.fit(vectors), lambda: Model("y ~ . - event", frame).fit(0.01, 0.5)),
             (
                 "Logistic",
                 3,
@@ -78,7 +67,11 @@ def main(rows: int, columns: int, cv: bool) -> None:
         ]
         print(f"| {rows:,} × {columns} | MLlib | riata | Lead | Largest difference |\n|" + " --- |" * 5)
         for name, repeats, peer, ours in races if cv else races[:2]:
-            (our_time, fit), (their_time, model) = timed(ours, 3), timed(peer, repeats)
+            # The two take turns, so that neither pays alone for the JVM's warming up.
+            turns = [(once(ours), once(peer)) for _ in range(repeats)]
+            (our_time, fit), (their_time, model) = (
+                min(side, key=lambda run: run.seconds) for side in zip(*turns, strict=True)
+            )
             gap = np.abs(fit.coef - model.coefficients.toArray()).max()
             print(
                 f"| {name} | {their_time:.2f} s | {our_time:.2f} s | {their_time / our_time:.1f}x | {gap:.0e} |",

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import correlated
+from problems import correlated
 
 COLUMNS, FILE_ROWS = 50, 250_000
 JOBS = {
