@@ -123,8 +123,8 @@ class Model(
 
         `names` are by default a frame's own, or else `x0`, `x1`, …. The other keywords are as for `Model`.
 
-        Large contiguous float64 and CSC inputs are borrowed, not copied. If one is changed later, the model's next
-        question is a `DataError`.
+        Large contiguous float64 and CSC inputs may be borrowed, not copied. If one that was is changed later, the
+        model's next question is a `DataError`.
         """
         options = _options(family, link, event, theta, weights, frequency, offset, standardize, coding)
         names = header(X) if names is None else [str(name) for name in names]

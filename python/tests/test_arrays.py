@@ -99,7 +99,7 @@ def test_names_are_numbered_given_or_the_frames_and_find_new_columns(homes):
 @pytest.mark.parametrize("changed", ["C", "F", "csc", "y", "weights"])
 def test_a_large_array_is_borrowed_and_a_change_to_it_is_refused(changed):
     X, y = indicators(140_000)
-    X, weights = LAYOUTS.get(changed, np.asarray)(X), np.ones(len(y))
+    X, weights = LAYOUTS.get(changed, np.asarray)(2 * X), np.ones(len(y))
     model = Model.from_arrays(X, y, weights=weights)
     path = model.path(alphas=[0.1])
     fit = path.at(0.1)
@@ -108,6 +108,20 @@ def test_a_large_array_is_borrowed_and_a_change_to_it_is_refused(changed):
     for question in [model.fit, model.cv, lambda: path.at(0.2), lambda: fit.plot("residuals", data=model)]:
         with pytest.raises(DataError, match="changed"):
             question()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_one_hot_columns_give_the_dense_answer_from_a_copy(family, first):
+    random = np.random.default_rng(0)
+    blocks = [np.eye(levels)[random.integers(levels, size=30_000)][:, first:] for levels in (2, 3, 7, 30, 40, 5, 60)]
+    dense, weights = np.hstack(blocks), random.gamma(2, size=30_000)
+    y, X = random.poisson(np.exp(dense @ random.normal(0, 0.2, dense.shape[1]))), sp.csc_array(dense)
+    models = [Model.from_arrays(values, y, family=family, weights=weights) for values in (X, dense)]
+    X.data[:] = 0
+    ours, expected = (model.cv(0.5, [0.1, 0.01], folds=3) for model in models)
+    assert_allclose(ours.mean_loss, expected.mean_loss, rtol=1e-4)
+    assert_allclose(ours.best.coef, expected.best.coef, atol=1e-6)
 
 
 def test_a_small_array_is_copied_and_never_modified():

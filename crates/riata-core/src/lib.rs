@@ -48,6 +48,7 @@ pub use error::{Error, Result};
 pub use family::{Family, Link};
 pub use fit::{Fit, FitSettings, Scale};
 pub use inference::{CoefficientTable, GaussianFigures, Inference, Interval, Intervals, Reference, TermTest, Test};
+pub use kernels::rare_positions;
 pub use lars::{Lars, LarsMethod, LarsSettings, SigmaSource};
 pub use least_squares::{Influence, Reduced, Robust};
 pub use likelihood::{GlmFigures, Limit, ProfileIntervals};

@@ -390,25 +390,25 @@ impl Data {
 fn check_vectors(rows: usize, response: &[f64], settings: &ModelSettings) -> Result<()> {
     ensure!(rows > 0, Data, "there are no rows; a model needs at least one");
     ensure!(rows <= u32::MAX as usize, Data, "there are {rows} rows; the limit is {}", u32::MAX);
-    let check = |what: &str, values: Option<&[f64]>, valid: fn(f64) -> bool, rule: &str| {
+    fn check(what: &str, values: Option<&[f64]>, rows: usize, valid: impl Fn(f64) -> bool, rule: &str) -> Result<()> {
         let Some(values) = values else { return Ok(()) };
         let length = values.len();
         ensure!(length == rows, Data, "{what} has {length} values but there are {rows} rows; give one value a row");
         check_rows(what, values, valid, rule)
-    };
+    }
     let moderate = |value: f64| value.abs() < 1e153;
     let finite = "it must be a finite number under 1e153, so drop that row or mend the value";
-    check("the response", Some(response), moderate, finite)?;
-    check("`offset`", settings.offset.as_deref(), moderate, finite)?;
+    check("the response", Some(response), rows, moderate, finite)?;
+    check("`offset`", settings.offset.as_deref(), rows, moderate, finite)?;
     let weight = |weight: f64| weight >= 0.0 && weight.is_finite();
-    check("`weights`", settings.weights.as_deref(), weight, "a weight must be finite, and zero or more")?;
+    check("`weights`", settings.weights.as_deref(), rows, weight, "a weight must be finite, and zero or more")?;
     let count = |count: f64| (0.0..1e15).contains(&count) && count.fract() == 0.0;
     let counts = "it counts repeats, so must be a whole number, zero or more (fractions belong in `weights`)";
-    check("`frequency`", settings.frequency.as_deref(), count, counts)
+    check("`frequency`", settings.frequency.as_deref(), rows, count, counts)
 }
 
 /// Refuses the first value that fails `valid`, naming its row.
 pub(crate) fn check_rows(what: &str, values: &[f64], valid: impl Fn(f64) -> bool, rule: &str) -> Result<()> {
-    let Some(row) = values.iter().position(|&value| !valid(value)) else { return Ok(()) };
+    let Some(row) = kernels::rare_positions(values, |value| !valid(value)).next() else { return Ok(()) };
     Err(Error::Data(format!("{what} is {} in row {row} (counting from 0); {rule}", values[row])))
 }

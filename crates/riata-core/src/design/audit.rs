@@ -6,6 +6,9 @@ use std::sync::PoisonError;
 use super::Buffer;
 use crate::kernels;
 
+/// A pass shows the audit this many values at a time, so that they are still in the first-level cache for its own use.
+pub(super) const AUDITED_VALUES: usize = 4096;
+
 pub(crate) struct Audit {
     array: Buffer<f64>,
     /// The digest so far, and how many values it covers.

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut, MatRef};
 
+use super::audit::AUDITED_VALUES;
 use super::group::{Group, Pick, Rows, Vectors};
 use super::{Audit, TILE_ROWS};
-use crate::kernels::{self, Ahead, Region};
+use crate::kernels::{self, Ahead, Left, Region};
 use crate::threads::pieces;
 
 pub(super) struct DenseGroup<'a> {
@@ -23,7 +24,7 @@ impl<'a> DenseGroup<'a> {
     fn add_cross(&self, rows: Range<usize>, ahead: Ahead, vectors: &[&[f64]], out: MatMut<'_, f64>) {
         let (centres, columns): (Vec<_>, Vec<_>) =
             self.within(rows).map(|(pick, column)| (pick.centre, column)).unzip();
-        kernels::add_cross_products(out, &columns, Some((&centres, ahead)), vectors, Region::All);
+        kernels::add_cross_products(out, &columns, Left::InPlace { centres: &centres, ahead }, vectors, Region::All);
     }
 
     fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (&Pick, &'a [f64])> {
@@ -70,12 +71,24 @@ impl Group for DenseGroup<'_> {
         }
     }
 
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
-        self.within(rows).map(|(pick, column)| kernels::deviations(column, pick.centre, weights)).collect()
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, audit: Option<&Audit>) -> Vec<[f64; 2]> {
+        let (mut sums, together) = (vec![[0.0; 2]; self.picks.len()], (AUDITED_VALUES / rows.len()).max(1));
+        for near in pieces(0..sums.len(), together) {
+            for piece in pieces(0..rows.len(), AUDITED_VALUES) {
+                let of_column = |j: usize| &self.columns[j][rows.start..][piece.clone()];
+                audit.inspect(|audit| audit.read(near.clone().map(of_column)));
+                for j in near.clone() {
+                    let weights = weights.map(|weights| &weights[piece.clone()]);
+                    let [sum, squares] = kernels::deviations(of_column(j), self.picks[j].centre, weights);
+                    sums[j] = [sums[j][0] + sum, sums[j][1] + squares];
+                }
+            }
+        }
+        sums
     }
 
-    fn audit(&self, rows: Range<usize>, audit: &Audit) {
-        audit.read(self.within(rows).map(|(_, column)| column));
+    fn pieces<'s>(&'s self, rows: Range<usize>, out: &mut Vec<&'s [f64]>) {
+        out.extend(self.within(rows).map(|(_, column)| column));
     }
 
     fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use faer::MatMut;
 
-use super::Buffer;
-use super::group::{Entry, Group, Pick, Vectors, centring_term};
+use super::crossing::Coded;
+use super::group::{Entry, Group, Layer, LayerReader, Pick, Rows, Vectors, centring_term, deviations_of_entries};
+use super::{Audit, Buffer};
 use crate::kernels;
 
 #[derive(Debug)]
@@ -14,6 +15,8 @@ pub(super) struct Factor {
     column_of_code: Vec<Option<u32>>,
     multiplier: Option<Buffer<f64>>,
     counts: Vec<usize>,
+    /// Whether the columns count as a factor's indicators, which are not standardised.
+    pub is_indicator: bool,
 }
 
 impl Factor {
@@ -27,17 +30,25 @@ impl Factor {
         for column in codes.iter().filter_map(|&code| column_of_code[code as usize]) {
             counts[column as usize] += 1;
         }
-        Self { codes, column_of_code, multiplier, counts }
+        Self { codes, column_of_code, is_indicator: multiplier.is_none(), multiplier, counts }
+    }
+
+    /// Columns of zeros and ones that were given as numbers, with their `counts`. Codes count them from one, and are
+    /// zero in a row of zeros.
+    pub fn of_numbers(mut codes: Vec<u32>, counts: Vec<usize>) -> Self {
+        let has_zeros = counts.iter().sum::<usize>() < codes.len();
+        codes.iter_mut().for_each(|code| *code -= u32::from(!has_zeros));
+        let column_of_code = has_zeros.then_some(None).into_iter().chain((0..counts.len() as u32).map(Some)).collect();
+        Self { codes: codes.into(), column_of_code, multiplier: None, counts, is_indicator: false }
+    }
+
+    pub fn columns(&self) -> usize {
+        self.counts.len()
     }
 
     /// How many rows are at a column's level.
     pub fn count(&self, place: usize) -> usize {
         self.counts[place]
-    }
-
-    /// Whether the columns are indicators, with no multiplier.
-    pub fn is_plain(&self) -> bool {
-        self.multiplier.is_none()
     }
 
     pub fn group(&self, picks: Vec<Pick>) -> Box<dyn Group + '_> {
@@ -113,11 +124,54 @@ impl Group for FactorGroup<'_> {
     }
 
     fn entries(&self, rows: Range<usize>, out: &mut Vec<Entry>) {
-        let first = rows.start;
+        // Every row is written, and those of no pick written over, since a branch would be unpredictable.
+        let (first, mut end) = (rows.start, out.len());
+        out.resize(end + rows.len(), Entry::default());
         self.each(rows, |position, pick, value| {
-            if pick < self.picks.len() {
-                out.push(Entry { row: (first + position) as u32, column: pick as u32, value });
-            }
+            out[end] = Entry { row: (first + position) as u32, column: pick as u32, value };
+            end += usize::from(pick < self.picks.len());
         });
+        out.truncate(end);
+    }
+
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, _: Option<&Audit>) -> Vec<[f64; 2]> {
+        if self.multiplier.is_some() {
+            return deviations_of_entries(self, rows, weights);
+        }
+        let mut masses = vec![0.0; self.picks.len() + 1];
+        self.each(rows, |position, pick, _| masses[pick] += weights.map_or(1.0, |weights| weights[position]));
+        // The zeros' mass is exactly zero if no other pick has any.
+        let total = kernels::sum(&masses);
+        let of_pick = |(pick, &ones): (&Pick, &f64)| {
+            let (above, below, zeros) = (1.0 - pick.centre, -pick.centre, total - ones);
+            [ones * above + zeros * below, ones * above * above + zeros * below * below]
+        };
+        self.picks.iter().zip(&masses).map(of_pick).collect()
+    }
+
+    fn coded(&self) -> Option<Coded<'_>> {
+        self.multiplier.is_none().then_some(Coded { codes: self.codes, pick_of_code: &self.pick_of_code })
+    }
+
+    fn layers(&self) -> Option<LayerReader<'_>> {
+        // A code with no pick adds zeros, and to a different slot from the next such code.
+        let of_code = |(code, &pick): (usize, &u32)| match self.picks.get(pick as usize) {
+            Some(pick) => (pick.slot() as u32, pick.factor),
+            None => (self.picks[code % self.picks.len()].slot() as u32, 0.0),
+        };
+        let table = Vec::from_iter(self.pick_of_code.iter().enumerate().map(of_code));
+        Some(Box::new(move |rows, Layer { slots, values }| {
+            slots.resize(rows.len(), 0);
+            values.resize(rows.len(), 0.0);
+            let cells = slots.iter_mut().zip(values.iter_mut());
+            let fill = |((slot, value), code): ((&mut u32, &mut f64), u32)| (*slot, *value) = table[code as usize];
+            match rows {
+                Rows::Range(start, end) => cells.zip(self.codes[start..end].iter().copied()).for_each(fill),
+                Rows::List(rows) => cells.zip(rows.iter().map(|&row| self.codes[row as usize])).for_each(fill),
+            }
+            if let Some(multiplier) = self.multiplier {
+                values.iter_mut().enumerate().for_each(|(position, value)| *value *= multiplier[rows.get(position)]);
+            }
+        }))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use faer::{Mat, MatMut, MatRef};
 
 use super::Audit;
+use super::crossing::Coded;
 use crate::kernels::{self, Line, WAYS};
 
 /// A chosen column. Computations see `(value − centre)·factor`, at position `slot` of their vectors.
@@ -80,6 +81,22 @@ pub(crate) struct Entry {
     pub value: f64,
 }
 
+/// One scaled value for each of some rows, with the slot of its column.
+#[derive(Clone, Default)]
+pub(super) struct Layer {
+    pub slots: Vec<u32>,
+    pub values: Vec<f64>,
+}
+
+impl Layer {
+    #[inline]
+    pub fn cells(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.slots.iter().zip(&self.values).map(|(&slot, &value)| (slot as usize, value))
+    }
+}
+
+pub(super) type LayerReader<'a> = Box<dyn Fn(Rows<'_>, &mut Layer) + Sync + 'a>;
+
 /// Vectors over all rows. Scattered columns read them interleaved, which is done once for all groups.
 pub(super) struct Vectors<'a> {
     pub columns: &'a [&'a [f64]],
@@ -138,29 +155,9 @@ pub(super) trait Group: Send + Sync {
     /// `out = Xᵀ·vectors` over all rows, into zeros.
     fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>);
 
-    /// Each column's weighted sum, and weighted sum of squares.
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
-        let mut entries = Vec::new();
-        self.entries(rows.clone(), &mut entries);
-        let weight_of = |row: usize| weights.map_or(1.0, |weights| weights[row - rows.start]);
-        let mut sums = vec![([0.0; 2], 0.0, 0); self.picks().len()];
-        for entry in entries {
-            let (weight, column) = (weight_of(entry.row as usize), entry.column as usize);
-            let deviation = entry.value - self.picks()[column].centre;
-            let ([sum, squares], mass, count) = &mut sums[column];
-            *sum += weight * deviation;
-            *squares += weight * deviation * deviation;
-            *mass += weight;
-            *count += usize::from(weight > 0.0);
-        }
-        let total = weights.map_or(rows.len() as f64, kernels::sum);
-        let positive = weights.map_or(rows.len(), |weights| weights.iter().filter(|&&weight| weight > 0.0).count());
-        let with_zeros = |(([sum, squares], mass, count), pick): (([f64; 2], f64, usize), &Pick)| {
-            // Counting, unlike subtracting masses, tells exactly when no zero has weight.
-            let zeros = if count == positive { 0.0 } else { (total - mass).max(0.0) };
-            [sum - zeros * pick.centre, squares + zeros * pick.centre * pick.centre]
-        };
-        sums.into_iter().zip(self.picks()).map(with_zeros).collect()
+    /// Each column's weighted sum, and weighted sum of squares. Dense columns are shown to the audit on the way.
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, _audit: Option<&Audit>) -> Vec<[f64; 2]> {
+        deviations_of_entries(self, rows, weights)
     }
 
     /// Fills the top of each pick's column of `tile`.
@@ -178,8 +175,17 @@ pub(super) trait Group: Send + Sync {
         }
     }
 
-    /// Shows the audit these rows of the picked columns, if they are dense.
-    fn audit(&self, _rows: Range<usize>, _audit: &Audit) {}
+    /// Appends the stretches of memory that hold just these rows of the picked columns, if they are dense.
+    fn pieces<'s>(&'s self, _rows: Range<usize>, _out: &mut Vec<&'s [f64]>) {}
+
+    fn coded(&self) -> Option<Coded<'_>> {
+        None
+    }
+
+    /// For columns of which at most one has a value in each row.
+    fn layers(&self) -> Option<LayerReader<'_>> {
+        None
+    }
 
     /// Appends the stored values of scattered columns, each column's in row order, with `column` its index in `picks`.
     /// Dense kinds have none, and so provide their own `deviations` and `write`.
@@ -189,4 +195,32 @@ pub(super) trait Group: Send + Sync {
 /// The share of a product that comes from centring scattered columns: the same in every row.
 pub(super) fn centring_term(picks: &[Pick], coefficients: &[f64]) -> f64 {
     -picks.iter().zip(coefficients).map(|(pick, coefficient)| pick.centre * coefficient).sum::<f64>()
+}
+
+pub(super) fn deviations_of_entries(
+    group: &(impl Group + ?Sized),
+    rows: Range<usize>,
+    weights: Option<&[f64]>,
+) -> Vec<[f64; 2]> {
+    let mut entries = Vec::new();
+    group.entries(rows.clone(), &mut entries);
+    let weight_of = |row: usize| weights.map_or(1.0, |weights| weights[row - rows.start]);
+    let mut sums = vec![([0.0; 2], 0.0, 0); group.picks().len()];
+    for entry in entries {
+        let (weight, column) = (weight_of(entry.row as usize), entry.column as usize);
+        let deviation = entry.value - group.picks()[column].centre;
+        let ([sum, squares], mass, count) = &mut sums[column];
+        *sum += weight * deviation;
+        *squares += weight * deviation * deviation;
+        *mass += weight;
+        *count += usize::from(weight > 0.0);
+    }
+    let total = weights.map_or(rows.len() as f64, kernels::sum);
+    let positive = weights.map_or(rows.len(), |weights| weights.iter().filter(|&&weight| weight > 0.0).count());
+    let with_zeros = |(([sum, squares], mass, count), pick): (([f64; 2], f64, usize), &Pick)| {
+        // Counting, unlike subtracting masses, tells exactly when no zero has weight.
+        let zeros = if count == positive { 0.0 } else { (total - mass).max(0.0) };
+        [sum - zeros * pick.centre, squares + zeros * pick.centre * pick.centre]
+    };
+    sums.into_iter().zip(group.picks()).map(with_zeros).collect()
 }

@@ -17,6 +17,8 @@ use crate::{kernels, threads};
 const GROUP_COLUMNS: usize = 512;
 /// At most one column in this many of a row-major array is copied, which bounds the extra memory.
 const COPIED_ONE_IN: usize = 7;
+/// Copies of this many values are too small to matter.
+const FREELY_COPIED: usize = 1 << 19;
 
 #[derive(Clone, Debug)]
 pub(super) enum Block {
@@ -115,8 +117,13 @@ impl Matrix {
         }
     }
 
+    /// Whether any columns are compressed, and so slower to multiply than a factor's.
+    pub fn has_sparse_columns(&self) -> bool {
+        self.blocks.iter().any(|(_, block)| matches!(block, Block::Sparse(_)))
+    }
+
     pub fn is_indicator(&self, column: usize) -> bool {
-        matches!(self.block_of(column).0, Block::Factor(factor) if factor.is_plain())
+        matches!(self.block_of(column).0, Block::Factor(factor) if factor.is_indicator)
     }
 
     /// A column's values where they lie side by side. A sparse column with no gaps does.
@@ -184,6 +191,12 @@ impl Matrix {
             }
         }
         Selection::new(self.rows, groups)
+    }
+
+    /// Whether [`Matrix::favour`] would copy so many of the columns that fewer are worth some time.
+    pub fn strains_to_favour(&self, columns: &[usize]) -> bool {
+        let strided = columns.iter().filter(|&&column| matches!(self.block_of(column).0, Block::RowMajor(..))).count();
+        strided * self.rows > FREELY_COPIED && 5 * strided * COPIED_ONE_IN > 2 * self.stored_columns
     }
 
     /// Becomes quick at reading `columns` again and again: a few columns of a row-major array are copied.

@@ -2,6 +2,7 @@
 
 mod audit;
 mod buffer;
+mod crossing;
 mod dense;
 mod factor;
 mod group;
@@ -10,6 +11,7 @@ mod moments;
 mod names;
 mod row_major;
 mod scaling;
+mod scattered_products;
 mod selection;
 mod sparse;
 mod spread;
@@ -92,8 +94,8 @@ impl Design {
         Ok(Self::of_one_block(rows, columns, block))
     }
 
-    /// A compressed sparse matrix. CSC with sorted, distinct indices is read in place; anything else is rearranged,
-    /// and duplicate entries add up.
+    /// A compressed sparse matrix. CSC with sorted, distinct indices is read in place, unless it is one-hot;
+    /// anything else is rearranged, and duplicate entries add up.
     pub fn sparse(
         starts: Indices,
         indices: Indices,
@@ -102,7 +104,15 @@ impl Design {
         order: Order,
     ) -> Result<Self> {
         let compressed = Compressed::new(&starts, indices, values.into(), (rows, columns), order)?;
-        Ok(Self::of_one_block(rows, columns, Block::Sparse(compressed.into())))
+        let Some(factors) = compressed.as_factors() else {
+            return Ok(Self::of_one_block(rows, columns, Block::Sparse(compressed.into())));
+        };
+        let mut matrix = Matrix::new(rows);
+        for factor in factors {
+            let width = factor.columns();
+            matrix.push(Block::Factor(factor.into()), width);
+        }
+        Ok(Self { matrix, names: Names::numbered(columns), terms: None })
     }
 
     fn of_one_block(rows: usize, columns: usize, block: Block) -> Self {

@@ -7,9 +7,11 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
+use super::group::LayerReader;
+use super::scattered_products::Stretch;
 use super::spread::heaviest;
-use super::{Audit, Check, Entry, Matrix, Rows, Selection};
-use crate::kernels::{self, Region};
+use super::{Audit, Check, Matrix, Rows, Selection};
+use crate::kernels::{self, Left, Region};
 use crate::memory::require_memory;
 use crate::threads::{self, Watch, pieces};
 use crate::{Result, linalg};
@@ -100,6 +102,7 @@ impl Moments {
         };
         let check = watch.take_check();
         let pass = Pass {
+            rows: matrix.rows(),
             audit: check.as_ref().map(|check| &check.audit),
             dense: parts.iter().map(|part| select(&dense, Some(part.origin))).collect(),
             scattered: select(&scattered, None),
@@ -117,7 +120,7 @@ impl Moments {
             let origin = columns.iter().enumerate().map(origin).collect();
             Self::from_sums(sums, &position, origin, columns.iter().map(|&j| factors[j]).collect())
         };
-        let sums = pass.run(matrix.rows())?;
+        let sums = pass.run()?;
         drop(pass);
         check.map(Check::verify).transpose()?;
         Ok(sums.into_iter().zip(parts).map(finish).collect())
@@ -209,6 +212,7 @@ struct Pass<'a> {
     dense: Vec<Selection<'a>>,
     scattered: Selection<'a>,
     parts: &'a [Part<'a>],
+    rows: usize,
     audit: Option<&'a Audit>,
     watch: &'a Watch,
 }
@@ -219,18 +223,19 @@ impl Pass<'_> {
     }
 
     /// Each part's lower triangle of raw products.
-    fn run(&self, rows: usize) -> Result<Vec<Mat<f64>>> {
-        let width = self.width();
+    fn run(&self) -> Result<Vec<Mat<f64>>> {
+        let (rows, width) = (self.rows, self.width());
         let in_a_row = (self.dense[0].columns() + 16 * self.scattered.cost() / rows.max(1) + 8).pow(2);
         // A task does enough to dwarf clearing and adding its own copy of the sums.
-        let least = (1 << 22).max(4000 * width * width * self.parts.len()) / in_a_row;
+        let least = (1 << 22).max(8000 * width * width * self.parts.len()) / in_a_row;
         let leaf = if width > WIDEST_SPLIT_BY_ROWS { rows } else { least.max(rows / 256) };
         let merge = |first: Result<Vec<Mat<f64>>>, second: Result<Vec<Mat<f64>>>| {
             let mut sums = first?;
             sums.iter_mut().zip(second?).for_each(|(sums, more)| *sums += more);
             Ok(sums)
         };
-        let mut parts = threads::reduce(0..rows, (leaf, TILE_ROWS), &|rows| self.sum(rows), &merge)?;
+        let layers = self.scattered.layers();
+        let mut parts = threads::reduce(0..rows, (leaf, TILE_ROWS), &|rows| self.sum(rows, layers.as_deref()), &merge)?;
         for sums in &mut parts {
             for j in 0..self.scattered.columns() {
                 (0..j).for_each(|i| sums[(j, i)] += sums[(i, j)]);
@@ -239,17 +244,21 @@ impl Pass<'_> {
         Ok(parts)
     }
 
-    fn sum(&self, rows: Range<usize>) -> Result<Vec<Mat<f64>>> {
+    fn sum(&self, rows: Range<usize>, layers: Option<&[LayerReader<'_>]>) -> Result<Vec<Mat<f64>>> {
         let (scattered, dense) = (self.scattered.columns(), self.dense[0].columns());
         let mut sums = vec![Mat::zeros(self.width(), self.width()); self.parts.len()];
         let mut tile = Mat::zeros(TILE_ROWS.min(rows.len()), dense + 1);
         let mut roots = Vec::new();
         // All parts use a stretch of rows while it is in the cache.
         let stretch = TILE_ROWS * self.parts.len();
-        let stretch = if scattered > 0 { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
+        let is_sorted = layers.is_none();
+        let stretch = if is_sorted { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
         for stretch in pieces(rows, stretch) {
             self.audit.inspect(|audit| self.dense[0].audit(stretch.clone(), audit));
-            let by_row = (scattered > 0).then(|| ByRow::new(self.scattered.entries(stretch.clone()), &stretch));
+            let mut view = (scattered > 0).then(|| Stretch::new(&self.scattered, layers, &stretch));
+            // The next stretch comes from memory while this one is multiplied, a share of it during each tile.
+            let next = self.dense[0].pieces(stretch.end..self.rows.min(stretch.end + stretch.len()));
+            let mut upcoming = next.chunks(next.len().div_ceil(stretch.len().div_ceil(TILE_ROWS)).max(1));
             for ((part, selection), sums) in self.parts.iter().zip(&self.dense).zip(&mut sums) {
                 for (rows, weights) in part.rows.tiles(stretch.clone()) {
                     self.watch.check()?;
@@ -261,9 +270,13 @@ impl Pass<'_> {
                     selection.write(rows, weights.map(|_| &roots[..]), &mut tile);
                     tile.col_as_slice_mut(dense)[..rows.len()].copy_from_slice(&roots);
                     let columns: Vec<_> = (0..=dense).map(|j| &tile.col_as_slice(j)[..rows.len()]).collect();
-                    add_lower_products(sums.get_mut(scattered.., scattered..), &columns);
-                    if let Some(by_row) = &by_row {
-                        by_row.add_products(sums, rows, &columns);
+                    add_lower_products(
+                        sums.get_mut(scattered.., scattered..),
+                        &columns,
+                        upcoming.next().unwrap_or(&[]),
+                    );
+                    if let Some(view) = &mut view {
+                        view.add_products(sums, rows, &columns);
                     }
                 }
             }
@@ -272,64 +285,19 @@ impl Pass<'_> {
     }
 }
 
-fn add_lower_products(sums: MatMut<'_, f64>, columns: &[&[f64]]) {
+fn add_lower_products(sums: MatMut<'_, f64>, columns: &[&[f64]], upcoming: &[&[f64]]) {
     const PANEL: usize = 96;
     if columns.len() <= WIDEST_SPLIT_BY_ROWS {
-        return kernels::add_cross_products(sums, columns, None, columns, Region::Lower);
+        return kernels::add_cross_products(sums, columns, Left::Packed { upcoming }, columns, Region::Lower);
     }
     threads::map(usize::MAX, linalg::column_panels(sums, PANEL), |(panel, sums)| {
         let below = sums.get_mut(panel.start.., ..);
-        kernels::add_cross_products(below, &columns[panel.start..], None, &columns[panel], Region::Lower);
+        kernels::add_cross_products(
+            below,
+            &columns[panel.start..],
+            Left::Packed { upcoming: &[] },
+            &columns[panel],
+            Region::Lower,
+        );
     });
-}
-
-/// Entries of scattered columns, sorted by row.
-struct ByRow {
-    first_row: usize,
-    starts: Vec<u32>,
-    entries: Vec<(u32, f64)>,
-}
-
-impl ByRow {
-    fn new(unsorted: Vec<Entry>, rows: &Range<usize>) -> Self {
-        let mut starts = vec![0; rows.len() + 2];
-        for entry in &unsorted {
-            starts[entry.row as usize - rows.start + 2] += 1;
-        }
-        for index in 2..starts.len() {
-            starts[index] += starts[index - 1];
-        }
-        let mut entries = vec![(0, 0.0); unsorted.len()];
-        for entry in unsorted {
-            let next = &mut starts[entry.row as usize - rows.start + 1];
-            entries[*next as usize] = (entry.column, entry.value);
-            *next += 1;
-        }
-        Self { first_row: rows.start, starts, entries }
-    }
-
-    /// `dense` holds the tile's weighted columns, of which the last is the root of the weights. A pair of scattered
-    /// columns may land on either side of the diagonal.
-    fn add_products(&self, sums: &mut Mat<f64>, rows: Rows<'_>, dense: &[&[f64]]) {
-        let first_dense = sums.nrows() - dense.len();
-        let mut row_values = vec![0.0; dense.len()];
-        for position in 0..rows.len() {
-            let row = rows.get(position) - self.first_row;
-            let entries = &self.entries[self.starts[row] as usize..self.starts[row + 1] as usize];
-            let root = dense[dense.len() - 1][position];
-            for (value, column) in row_values.iter_mut().zip(dense) {
-                *value = column[position] * root;
-            }
-            for (index, &(column, value)) in entries.iter().enumerate() {
-                let (pairs, with_dense) = sums.col_as_slice_mut(column as usize).split_at_mut(first_dense);
-                for (sum, other) in with_dense.iter_mut().zip(&row_values) {
-                    *sum += value * other;
-                }
-                let weighted = value * root * root;
-                for &(other_column, other) in &entries[index..] {
-                    pairs[other_column as usize] += weighted * other;
-                }
-            }
-        }
-    }
 }

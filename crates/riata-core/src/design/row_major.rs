@@ -5,12 +5,11 @@ use std::ops::Range;
 use faer::{Mat, MatMut};
 
 use super::Audit;
+use super::audit::AUDITED_VALUES;
 use super::group::{Group, Pick, Rows, Vectors};
-use crate::kernels::{self, Strip};
+use crate::kernels::{self, Strip, Target};
 use crate::threads::pieces;
 
-/// Rows transposed at a time: one cache line of each column.
-const LINE: usize = 8;
 /// Rows read side by side: few enough that their lines and pages all stay at hand.
 const STREAMS: usize = 16;
 
@@ -89,37 +88,32 @@ impl Group for RowMajorGroup<'_> {
         self.fill_crosses(0..self.rows, vectors.columns, out);
     }
 
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, audit: Option<&Audit>) -> Vec<[f64; 2]> {
         let (mut sums, mut squares) = (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
-        kernels::add_strip_deviations(&mut sums, &mut squares, self.strip(rows.start), rows.len(), weights);
+        let mut read = Vec::new();
+        for piece in pieces(0..rows.len(), AUDITED_VALUES.div_ceil(self.centres.len())) {
+            let (first, weights) = (rows.start + piece.start, weights.map(|weights| &weights[piece.clone()]));
+            kernels::add_strip_deviations(&mut sums, &mut squares, self.strip(first), piece.len(), weights);
+            if let Some(audit) = audit {
+                self.pieces(first..first + piece.len(), &mut read);
+                audit.read(read.drain(..));
+            }
+        }
         self.picks.iter().map(|pick| [sums[pick.place()], squares[pick.place()]]).collect()
     }
 
-    fn audit(&self, rows: Range<usize>, audit: &Audit) {
+    fn pieces<'s>(&'s self, rows: Range<usize>, out: &mut Vec<&'s [f64]>) {
         if self.picks.len() == self.stride {
-            audit.read([&self.values[rows.start * self.stride..rows.end * self.stride]].into_iter());
+            out.extend(self.values[rows.start * self.stride..rows.end * self.stride].chunks(AUDITED_VALUES));
         } else if self.picks.len() == self.centres.len() {
-            audit.read(rows.map(|row| &self.values[row * self.stride..][..self.picks.len()]));
+            out.extend(rows.map(|row| &self.values[row * self.stride..][..self.picks.len()]));
         }
     }
 
     fn write(&self, rows: Rows<'_>, tile: &mut Mat<f64>) {
-        for line in pieces(0..rows.len(), LINE) {
-            let sources: [&[f64]; LINE] = std::array::from_fn(|offset| {
-                let row = rows.get((line.start + offset).min(line.end - 1));
-                &self.values[row * self.stride..][..self.centres.len()]
-            });
-            for pick in &self.picks {
-                let mut values = [0.0; LINE];
-                for (value, source) in values.iter_mut().zip(sources) {
-                    *value = (source[pick.place()] - pick.centre) * pick.factor;
-                }
-                let out = &mut tile.col_as_slice_mut(pick.slot())[line.clone()];
-                match <&mut [f64; LINE]>::try_from(&mut *out) {
-                    Ok(whole) => *whole = values,
-                    Err(_) => out.copy_from_slice(&values[..line.len()]),
-                }
-            }
-        }
+        let sources = Vec::from_iter((0..rows.len()).map(|position| &self.values[rows.get(position) * self.stride..]));
+        let target =
+            |pick: &Pick| Target { place: pick.place(), slot: pick.slot(), centre: pick.centre, factor: pick.factor };
+        kernels::transpose(tile, &sources, &Vec::from_iter(self.picks.iter().map(target)));
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::group::{Entry, Group, Rows, Vectors};
+use super::crossing::{Crossing, Team};
+use super::group::{Entry, Group, LayerReader, Rows, Vectors};
 use super::sparse::CUT_ROWS;
 use super::{Audit, TILE_ROWS};
 use crate::{kernels, threads};
@@ -19,12 +20,14 @@ pub(crate) struct Selection<'a> {
     columns: usize,
     cost: usize,
     groups: Vec<Box<dyn Group + 'a>>,
+
+    teams: Vec<Team>,
 }
 
 impl<'a> Selection<'a> {
     pub(super) fn new(rows: usize, groups: Vec<Box<dyn Group + 'a>>) -> Self {
         let columns = groups.iter().map(|group| group.picks().len()).sum();
-        Self { rows, columns, cost: groups.iter().map(|group| group.cost()).sum(), groups }
+        Self { rows, columns, cost: groups.iter().map(|group| group.cost()).sum(), teams: Team::all(&groups), groups }
     }
 
     pub fn columns(&self) -> usize {
@@ -54,10 +57,19 @@ impl<'a> Selection<'a> {
 
     /// `out += Z·coefficients`, over `rows`.
     pub fn add_product(&self, rows: Range<usize>, coefficients: &[f64], out: &mut [f64]) {
-        for group in &self.groups {
-            let scaled: Vec<f64> = group.picks().iter().map(|pick| coefficients[pick.slot()] * pick.factor).collect();
-            group.add_product(rows.clone(), &scaled, out);
+        let scaled = |group: &dyn Group| {
+            Vec::from_iter(group.picks().iter().map(|pick| coefficients[pick.slot()] * pick.factor))
+        };
+        for team in &self.teams {
+            match Crossing::of(&self.groups, team, &rows) {
+                Some(crossing) => crossing.add_product(scaled, out),
+                None => self.members(team).for_each(|group| group.add_product(rows.clone(), &scaled(group), out)),
+            }
         }
+    }
+
+    fn members<'s>(&'s self, team: &'s Team) -> impl Iterator<Item = &'s dyn Group> {
+        team.members().map(|index| &*self.groups[index] as &dyn Group)
     }
 
     /// [`Self::add_product`] for each of the coefficient vectors, into the top of its column of `out`.
@@ -106,13 +118,20 @@ impl<'a> Selection<'a> {
 
     /// `Zᵀ·vector`, over `rows`.
     pub fn cross(&self, rows: Range<usize>, vector: &[f64]) -> Vec<f64> {
-        let products = threads::map(self.work(&rows), &self.groups, |group| {
+        let alone = |group: &dyn Group| {
             let mut products = vec![0.0; group.picks().len()];
             group.cross(rows.clone(), vector, &mut products);
             products
-        });
+        };
+        let products =
+            threads::map(self.work(&rows), &self.teams, |team| match Crossing::of(&self.groups, team, &rows) {
+                Some(crossing) => crossing.cross(vector),
+                None => self.members(team).map(alone).collect(),
+            });
         let mut out = vec![0.0; self.columns];
-        for (group, products) in self.groups.iter().zip(products) {
+        for (group, products) in
+            self.teams.iter().flat_map(|team| self.members(team)).zip(products.into_iter().flatten())
+        {
             for (pick, product) in group.picks().iter().zip(products) {
                 out[pick.slot()] = product * pick.factor;
             }
@@ -157,19 +176,14 @@ impl<'a> Selection<'a> {
     /// Each column's weighted sum and sum of squares about its centre, unscaled.
     pub(super) fn deviations(&self, weights: Option<&[f64]>, audit: Option<&Audit>) -> Vec<[f64; 2]> {
         let of_group = |group: &dyn Group| {
-            // A leaf stays in the cache for the audit.
-            let leaf = (self.rows as f64 * (2 * BLOCK_VALUES) as f64 / (group.cost() + 1) as f64) as usize;
-            let leaf = leaf
-                .clamp(if group.cost() == self.rows * group.picks().len() { TILE_ROWS } else { 8 * CUT_ROWS }, 65_536);
-            let of_rows = |rows: Range<usize>| {
-                let sums = group.deviations(rows.clone(), weights.map(|weights| &weights[rows.clone()]));
-                audit.inspect(|audit| group.audit(rows, audit));
-                sums
-            };
+            let least = if group.cost() == self.rows * group.picks().len() { 8 * TILE_ROWS } else { 8 * CUT_ROWS };
+            let leaf = (self.rows as f64 * (8 * BLOCK_VALUES) as f64 / (group.cost() + 1) as f64) as usize;
+            let of_rows =
+                |rows: Range<usize>| group.deviations(rows.clone(), weights.map(|weights| &weights[rows]), audit);
             let merge = |first: Vec<[f64; 2]>, second: Vec<[f64; 2]>| {
                 first.iter().zip(second).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect()
             };
-            threads::reduce(0..self.rows, (leaf, 8), &of_rows, &merge)
+            threads::reduce(0..self.rows, (leaf.clamp(least, 65_536), 8), &of_rows, &merge)
         };
         let mut out = vec![[0.0; 2]; self.columns];
         for (group, sums) in self.groups.iter().zip(threads::map(self.cost, &self.groups, |group| of_group(&**group))) {
@@ -181,7 +195,19 @@ impl<'a> Selection<'a> {
     }
 
     pub(super) fn audit(&self, rows: Range<usize>, audit: &Audit) {
-        self.groups.iter().for_each(|group| group.audit(rows.clone(), audit));
+        audit.read(self.pieces(rows).into_iter());
+    }
+
+    /// The memory that holds these rows of the dense columns.
+    pub(super) fn pieces(&self, rows: Range<usize>) -> Vec<&[f64]> {
+        let mut pieces = Vec::new();
+        self.groups.iter().for_each(|group| group.pieces(rows.clone(), &mut pieces));
+        pieces
+    }
+
+    /// One for each group, if all are factors.
+    pub(super) fn layers(&self) -> Option<Vec<LayerReader<'_>>> {
+        self.groups.iter().map(|group| group.layers()).collect()
     }
 
     /// Writes `rows` of `Z`, each times its row factor, into the top left of `tile`.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use faer::MatMut;
 
+use super::factor::Factor;
 use super::group::{Entry, Group, Pick, Vectors, centring_term};
 use super::{Buffer, Order};
 use crate::error::ensure;
@@ -97,6 +98,28 @@ impl Compressed {
     fn of_sorted(starts: Vec<usize>, indices: Indices, values: Buffer<f64>, rows: usize) -> Self {
         let is_binary = values.chunks(256).all(|chunk| chunk.iter().fold(true, |all, &value| all & (value == 1.0)));
         Self { starts, indices, values, rows, is_binary, cuts: OnceLock::new() }
+    }
+
+    /// One-hot columns as the factors that they encode, which are quicker to work with: each is a run of columns that
+    /// share no row. There are none unless a code for every row takes less memory than the entries do.
+    pub fn as_factors(&self) -> Option<Vec<Factor>> {
+        let most = (self.values.len() + self.values.len() / 2) / self.rows.max(1);
+        let mut runs: Vec<(Vec<u32>, Vec<usize>)> = Vec::new();
+        for place in 0..self.starts.len() - 1 {
+            with_indices!(&self.indices, |indices| {
+                let rows = indices[self.span(place)].iter().map(|index| index.get());
+                if runs.last().is_none_or(|(codes, _)| rows.clone().any(|row| codes[row] != 0)) {
+                    if !self.is_binary || runs.len() == most {
+                        return None;
+                    }
+                    runs.push((vec![0; self.rows], Vec::new()));
+                }
+                let (codes, counts) = runs.last_mut()?;
+                counts.push(rows.len());
+                rows.for_each(|row| codes[row] = counts.len() as u32);
+            });
+        }
+        Some(runs.into_iter().map(|(codes, counts)| Factor::of_numbers(codes, counts)).collect())
     }
 
     /// Where each column reaches `row`, if that is tabulated.

@@ -39,7 +39,8 @@ pub(super) fn condition_indices(space: &ColumnSpace<'_>, inverse: &Mat<f64>) -> 
         }
     }
     let part = |slot: usize, k: usize| vectors[(slot, k)].powi(2) / values[k];
-    let totals: Vec<f64> = (0..rank).map(|slot| (0..rank).map(|k| part(slot, k)).sum()).collect();
+    let mut totals = vec![0.0; rank];
+    (0..rank).for_each(|k| totals.iter_mut().enumerate().for_each(|(slot, total)| *total += part(slot, k)));
     let of_direction = |k: usize| {
         // With more columns than rows there may be millions, and none estimable.
         let mut proportions = vec![f64::NAN; if estimable.contains(&true) { estimable.len() } else { 0 }];

@@ -200,18 +200,17 @@ impl Family {
 
     /// Refuses a response outside the family's range.
     pub(crate) fn check(&self, response: &[f64]) -> Result<()> {
-        let (valid, rule): (fn(f64) -> bool, _) = match self {
+        let (least, most, rule) = match self {
             Self::Gaussian => return Ok(()),
-            Self::Binomial(_) => (
-                |y| (0.0..=1.0).contains(&y),
-                "a binomial response is 0 or 1, or a proportion with the trials in `weights`",
-            ),
-            Self::Gamma => (|y| y >= f64::MIN_POSITIVE, "a gamma response must be positive"),
-            _ => (|y| y >= 0.0, "a count cannot be negative"),
+            Self::Binomial(_) => {
+                (0.0, 1.0, "a binomial response is 0 or 1, or a proportion with the trials in `weights`")
+            }
+            Self::Gamma => (f64::MIN_POSITIVE, f64::INFINITY, "a gamma response must be positive"),
+            _ => (0.0, f64::INFINITY, "a count cannot be negative"),
         };
         let theta = self.known_theta();
         ensure!(theta > 0.0 && theta.is_finite(), Model, "`theta` is {theta}; it must be positive and finite");
-        check_rows("the response", response, valid, rule)
+        check_rows("the response", response, |y| (least..=most).contains(&y), rule)
     }
 
     /// Refuses responses that leave nothing to estimate.

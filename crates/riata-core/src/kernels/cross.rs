@@ -6,6 +6,7 @@ use faer::MatMut;
 use pulp::{Simd, with_simd};
 
 use super::arch;
+use super::shuffles::totals_of_eight;
 use super::vector::{load, tail};
 
 /// Values that fit in the second-level cache with room to spare.
@@ -28,21 +29,33 @@ pub enum Ahead {
     Columns,
 }
 
-/// `out[i, j] += left[i]·right[j]`, for columns of one length. Left columns that are read in place, rather than from a
-/// tile, come with their centres.
+/// Where the left columns lie.
+#[derive(Clone, Copy)]
+pub enum Left<'a> {
+    /// In the data, so they come with their centres.
+    InPlace { centres: &'a [f64], ahead: Ahead },
+    /// In a tile. The memory that the next tile needs is fetched meanwhile.
+    Packed { upcoming: &'a [&'a [f64]] },
+}
+
+/// `out[i, j] += left[i]·right[j]`, for columns of one length.
 #[with_simd(add_cross_products = arch())]
 #[inline(always)]
 pub fn add_cross_products_with<'a, S: Simd>(
     simd: S,
     out: MatMut<'a, f64>,
     left: &'a [&'a [f64]],
-    in_place: Option<(&'a [f64], Ahead)>,
+    source: Left<'a>,
     right: &'a [&'a [f64]],
     region: Region,
 ) {
-    let (centres, ahead) = in_place.unwrap_or((&[], Ahead::Columns));
-    let task = Task { left, centres, right, region, ahead };
-    match (S::REGISTER_COUNT >= 32, in_place.is_some(), right.len()) {
+    let task = match source {
+        Left::InPlace { centres, ahead } => Task { left, centres, right, region, ahead, next_tile: &[] },
+        Left::Packed { upcoming } => {
+            Task { left, centres: &[], right, region, ahead: Ahead::Rows, next_tile: upcoming }
+        }
+    };
+    match (S::REGISTER_COUNT >= 32, matches!(source, Left::InPlace { .. }), right.len()) {
         (_, true, 1) => task.sweep::<S, 4, 1, true>(simd, out),
         (true, true, 2 | 3) => task.sweep::<S, 4, 3, true>(simd, out),
         (true, true, _) => task.sweep::<S, 4, 6, true>(simd, out),
@@ -58,16 +71,21 @@ struct Task<'a> {
     right: &'a [&'a [f64]],
     region: Region,
     ahead: Ahead,
+    next_tile: &'a [&'a [f64]],
 }
 
 impl Task<'_> {
     /// Works through blocks of `L` left and `R` right columns, which fill the registers.
     #[inline(always)]
     fn sweep<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(self, simd: S, mut out: MatMut<'_, f64>) {
-        let Self { left, centres, right, region, ahead } = self;
+        let Self { left, centres, right, region, ahead, next_tile } = self;
         let Some(length) = left.first().map(|column| column.len()) else { return };
         // Against few columns each left group is used up while it is in the first-level cache.
         let panel = if right.len() <= 2 * R { L } else { (PANEL_VALUES / length.max(1) / L).max(1) * L };
+        // Each block fetches an equal share of the next tile, so that no burst waits on memory.
+        let blocks = (left.len().div_ceil(L) * right.len().div_ceil(R)).div_ceil(2);
+        let share = next_tile.iter().map(|piece| piece.len().div_ceil(8)).sum::<usize>().div_ceil(blocks.max(1));
+        let mut unfetched = (&[][..], next_tile);
         for panel_start in (0..left.len()).step_by(panel) {
             let panel_end = left.len().min(panel_start + panel);
             for j in (0..right.len()).step_by(R) {
@@ -97,6 +115,9 @@ impl Task<'_> {
                             };
                         }
                     }
+                    if !CENTRED {
+                        prefetch_lines(&mut unfetched, share);
+                    }
                     let products = register_block::<S, L, R, CENTRED>(simd, (lefts, shifts, upcoming), rights, length);
                     for (r, products) in products.iter().enumerate().take(right.len() - j) {
                         for (l, product) in products.iter().enumerate().take(panel_end - i) {
@@ -118,6 +139,22 @@ pub(super) fn prefetch(address: *const f64) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
     let _ = address;
+}
+
+/// Asks for the next `count` cache lines of a piece of memory, and of the pieces after it.
+#[inline(always)]
+fn prefetch_lines<'a>((piece, later): &mut (&'a [f64], &'a [&'a [f64]]), count: usize) {
+    let mut wanted = 8 * count;
+    while wanted > 0 {
+        if piece.is_empty() {
+            let Some(next) = later.split_off_first() else { return };
+            *piece = next;
+        }
+        let taken;
+        (taken, *piece) = piece.split_at(wanted.min(piece.len()));
+        (0..taken.len()).step_by(8).for_each(|offset| prefetch(taken.as_ptr().wrapping_add(offset)));
+        wanted -= taken.len();
+    }
 }
 
 /// Every column has exactly `length` values.
@@ -161,10 +198,13 @@ fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
         accumulate!(|column| simd.select_f64s(inside, load(simd, &column[start..]), zero));
     }
     let mut products = [[0.0; L]; R];
-    for r in 0..R {
-        for l in 0..L {
-            products[r][l] = simd.reduce_sum_f64s(sums[r][l]);
-        }
+    let (sums, totals) = (sums.as_flattened(), products.as_flattened_mut());
+    let (eights, rest) = sums.as_chunks::<8>();
+    for (group, eight) in eights.iter().enumerate() {
+        totals[8 * group..][..8].copy_from_slice(&totals_of_eight(simd, eight));
+    }
+    for (total, &sum) in totals[8 * eights.len()..].iter_mut().zip(rest) {
+        *total = simd.reduce_sum_f64s(sum);
     }
     products
 }

@@ -3,6 +3,10 @@
 use pulp::{Simd, with_simd};
 
 use super::arch;
+use super::cross::prefetch;
+
+/// How many values ahead one long read asks for memory. The processor's own prefetching stops at each page.
+const FAR_AHEAD: usize = 1024;
 
 /// The first lanes' worth of values, or all that there are and then zeros. The partial load is a call, and slow.
 #[inline(always)]
@@ -260,14 +264,22 @@ pub fn rotate_with<'a, S: Simd>(
 pub fn digest_with<'a, S: Simd>(_simd: S, words: &'a [u32], position: usize) -> u64 {
     // Keying each word by its place makes a permutation show.
     const GOLDEN: u32 = 0x9E37_79B1;
-    let mut key = (position as u32).wrapping_mul(GOLDEN);
-    let (mut plain, mut keyed) = (0u32, 0u32);
-    for &word in words {
-        plain = plain.wrapping_add(word ^ key);
-        keyed = keyed.wrapping_add((word ^ (word >> 15)).wrapping_mul(key | 1));
-        key = key.wrapping_add(GOLDEN);
+    const LINE: usize = 16;
+    let mut keys: [u32; LINE] = std::array::from_fn(|k| ((position + k) as u32).wrapping_mul(GOLDEN));
+    let (mut plain, mut keyed) = ([0u32; LINE], [0u32; LINE]);
+    let mut add = |k: usize, word: u32| {
+        plain[k] = plain[k].wrapping_add(word ^ keys[k]);
+        keyed[k] = keyed[k].wrapping_add((word ^ (word >> 15)).wrapping_mul(keys[k] | 1));
+        keys[k] = keys[k].wrapping_add(GOLDEN.wrapping_mul(LINE as u32));
+    };
+    let (lines, rest) = words.as_chunks::<LINE>();
+    for line in lines {
+        prefetch(line.as_ptr().cast::<f64>().wrapping_add(FAR_AHEAD));
+        (0..LINE).for_each(|k| add(k, line[k]));
     }
-    u64::from(plain) << 32 | u64::from(keyed)
+    rest.iter().enumerate().for_each(|(k, &word)| add(k, word));
+    let total = |lanes: [u32; LINE]| u64::from(lanes.into_iter().fold(0, u32::wrapping_add));
+    total(plain) << 32 | total(keyed)
 }
 
 /// Adds two digests, half by half.
@@ -296,4 +308,23 @@ pub fn weigh_with<'a, S: Simd>(_simd: S, out: &'a mut [f64], weights: &'a [f64])
     for (out, &weight) in out.iter_mut().zip(weights) {
         *out = if weight == 0.0 { 0.0 } else { *out * weight };
     }
+}
+
+/// `numbers = numbers·base + digits`
+#[with_simd(append_digits = arch())]
+#[inline(always)]
+pub fn append_digits_with<'a, S: Simd>(_simd: S, numbers: &'a mut [u16], base: u16, digits: &'a [u32]) {
+    for (number, &digit) in numbers.iter_mut().zip(digits) {
+        *number = number.wrapping_mul(base).wrapping_add(digit as u16);
+    }
+}
+
+/// The positions of the values that pass a test which few do. Whole stretches are ruled out at once, by vector code.
+pub fn rare_positions<T: Copy>(values: &[T], test: impl Fn(T) -> bool + Copy) -> impl Iterator<Item = usize> {
+    const STRETCH: usize = 256;
+    let stretches = (0..).step_by(STRETCH).zip(values.chunks(STRETCH));
+    let suspects = stretches.filter(move |(_, stretch)| stretch.iter().fold(false, |any, &value| any | test(value)));
+    suspects.flat_map(move |(first, stretch)| {
+        (first..).zip(stretch).filter(move |(_, value)| test(**value)).map(|cell| cell.0)
+    })
 }

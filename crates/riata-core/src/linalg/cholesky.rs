@@ -1,5 +1,7 @@
 //! A Cholesky factor `L·Lᵀ` that gains and loses rows and columns without being computed anew.
 
+use std::ops::Range;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltRegularization, cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
@@ -73,10 +75,24 @@ impl Cholesky {
                 *value = entry(i, j);
             }
         }
-        let mut corner = self.lower.get_mut(old..size, old..size);
         if old > 0 {
-            add_product(corner.as_mut(), -1.0, border.transpose(), border.as_ref());
+            add_product(self.lower.get_mut(old..size, old..size), -1.0, border.transpose(), border.as_ref());
         }
+        self.factor_corner(old..size, floor);
+    }
+
+    /// Factors another matrix in the same memory. `fill` writes column `j` from its diagonal down.
+    pub fn renew(&mut self, size: usize, floor: f64, fill: impl Fn(usize, &mut [f64])) {
+        if size > self.lower.nrows() {
+            grow(&mut self.lower, size);
+        }
+        (0..size).for_each(|j| fill(j, &mut self.lower.col_as_slice_mut(j)[j..size]));
+        self.factor_corner(0..size, floor);
+    }
+
+    fn factor_corner(&mut self, range: Range<usize>, floor: f64) {
+        let (count, size) = (range.len(), range.end);
+        let mut corner = self.lower.get_mut(range.clone(), range);
         // faer divides by a raised pivot but stores the old one, so the diagonal is raised before and after.
         corner.as_mut().diagonal_mut().column_vector_mut().iter_mut().for_each(|pivot| *pivot = pivot.max(floor));
         let raise = LltRegularization { dynamic_regularization_delta: floor, dynamic_regularization_epsilon: floor };

@@ -89,7 +89,7 @@ pub(crate) fn squared_row_lengths(matrix: &Mat<f64>) -> Vec<f64> {
 pub(crate) fn grow(matrix: &mut Mat<f64>, size: usize) {
     if size > matrix.col_stride() as usize || matrix.nrows() == 0 {
         // An odd number of cache lines a column keeps columns out of each other's cache sets.
-        let capacity = (size + size / 8).next_multiple_of(16) + 8;
+        let capacity = (size + (size / 2).min(256).max(size / 8)).next_multiple_of(16) + 8;
         matrix.reserve(capacity, capacity);
     }
     matrix.resize_with(size, size, |_, _| 0.0);
