@@ -5,9 +5,8 @@
 
 use super::penalty::Term;
 use super::quadratic::{EXACT, Quadratic};
-use crate::design::Matrix;
-use crate::linalg::{self, Cholesky};
-use crate::threads::Watch;
+use super::row_kernel::RowKernel;
+use super::step::Request;
 use crate::{Result, kernels};
 
 /// A smaller ridge than this share of the curvature is topped up by a pull towards the origin, which later Newton
@@ -15,17 +14,15 @@ use crate::{Result, kernels};
 const LEAST_RIDGE: f64 = 1e-7;
 const MOST_STEPS: usize = 60;
 
-/// `Z̃` has the columns `members`, standardised, and rows times `roots`.
+/// `Z̃` has the ascending columns `members`, less their `means`, and rows times `roots`.
 pub(crate) fn minimise(
-    matrix: &Matrix,
-    members: &[usize],
-    standardise: impl Fn(usize) -> (f64, f64) + Sync,
-    roots: &[f64],
+    request: &Request<'_>,
+    (members, means, roots): (&[usize], &[f64], &[f64]),
     problem: &Quadratic<'_>,
-    watch: &Watch,
+    kernel: &mut RowKernel,
 ) -> Result<Vec<f64>> {
-    let (rows, terms) = (roots.len(), problem.terms);
-    let selection = matrix.select(members.iter().copied(), &standardise);
+    let (rows, terms, scaling) = (roots.len(), problem.terms, &request.sample.scaling);
+    let selection = scaling.select(request.candidates.matrix, members.iter().copied());
     let least = LEAST_RIDGE * kernels::dot(roots, roots);
     let top_up = |term: &Term| (least - term.l2).max(0.0);
     let best = |j: usize, gradient: f64| {
@@ -34,26 +31,24 @@ pub(crate) fn minimise(
 
     let (mut effect, mut gradient) = (vec![0.0; rows], problem.gradient.to_vec());
     let mut coef: Vec<f64> = (0..members.len()).map(|j| best(j, gradient[j])).collect();
-    let mut ridge_roots = vec![0.0; matrix.columns()];
+
     for _ in 0..MOST_STEPS {
         let change: Vec<f64> = coef.iter().zip(problem.origin).map(|(b, origin)| b - origin).collect();
-        let mut direction = selection.product(0.0, &change);
+        let mut direction = selection.product(-kernels::dot(means, &change), &change);
         kernels::multiply(&mut direction, roots);
         kernels::add_scaled(&mut direction, -1.0, &effect);
         let unit = terms.iter().map(|term| term.unit).fold(0.0, f64::max);
         if (kernels::dot(&direction, &direction) * kernels::dot(roots, roots)).sqrt() * unit <= EXACT {
             break;
         }
-        let free: Vec<usize> = (0..members.len()).filter(|&j| terms[j].is_free(coef[j])).collect();
-        free.iter().for_each(|&j| ridge_roots[members[j]] = terms[j].l2.max(least).sqrt());
-        let over_ridge = |column: usize| (standardise(column).0, standardise(column).1 / ridge_roots[column]);
-        let columns: Vec<usize> = free.iter().map(|&j| members[j]).collect();
-        let kernel = linalg::row_products(matrix, &columns, over_ridge, roots, watch)?;
-        Cholesky::new(rows, 0.5, |i, j| kernel[(i, j)] + f64::from(i == j)).solve(&mut direction);
+        let free = (0..members.len()).filter(|&j| terms[j].is_free(coef[j]));
+        kernel.follow(request, free.map(|j| (members[j], terms[j].l2.max(least).recip())).collect())?;
+        kernel.factor(roots, request.sample.data.settings.intercept).solve(&mut direction);
 
         let mut weighted = direction.clone();
         kernels::multiply(&mut weighted, roots);
-        let turn = selection.cross(0..rows, &weighted);
+        let mut turn = selection.cross(0..rows, &weighted);
+        kernels::add_scaled(&mut turn, -kernels::sum(&weighted), means);
         let (along, across) = (kernels::dot(&direction, &effect), kernels::dot(&direction, &direction));
         let slope_at = |length: f64| {
             let moved =

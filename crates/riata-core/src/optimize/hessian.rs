@@ -6,14 +6,16 @@ use super::active_set::ActiveSet;
 use super::quadratic::strongest;
 use super::sample::Sample;
 use super::step::{Request, Step, Working};
-use crate::design::{Moments, Part, RowWeights, Rows};
+use crate::design::{Matrix, Moments, Part, RowWeights, Rows};
 use crate::memory::require_memory;
 use crate::{Result, kernels, linalg};
 
 /// The cost of forming and factoring the Hessian of `columns` columns that store `values` values, in values read.
-pub(super) fn cost(values: usize, columns: usize, rows: usize) -> usize {
-    let pairs = values as f64 * values as f64 / rows as f64;
-    let products = if values * 2 > columns * rows { pairs / 20.0 } else { 4.0 * pairs + 20.0 * values as f64 };
+pub(super) fn cost(values: usize, columns: usize, matrix: &Matrix) -> usize {
+    let pairs = values as f64 * values as f64 / matrix.rows() as f64;
+    let per_pair = if matrix.has_sparse_columns() { 4.0 } else { 1.0 };
+    let is_dense = values * 2 > columns * matrix.rows();
+    let products = if is_dense { pairs / 20.0 } else { per_pair * pairs + 20.0 * values as f64 };
     (products + 2.0 * values as f64 + (columns as f64).powi(3) / 40.0 + 6.0 * (columns as f64).powi(2)) as usize
 }
 
@@ -24,6 +26,8 @@ pub(super) struct WorkingHessian {
     /// The rows' curvature when the Hessian was formed, which new members use too.
     curvature: Vec<f64>,
     mass: f64,
+    /// The rows' total curvature now, over that then. Much of a Hessian's change along a path is this one factor.
+    drift: f64,
     solver: ActiveSet,
     /// Whether the Hessian of every column is so cheap that no working set is kept.
     takes_all: bool,
@@ -47,8 +51,9 @@ impl WorkingHessian {
             means: Vec::new(),
             curvature: Vec::new(),
             mass: 0.0,
+            drift: 1.0,
             solver: ActiveSet::new(Mat::new()),
-            takes_all: 4 * columns <= rows && cost(values, columns, rows) <= 20 * (values + 16 * rows),
+            takes_all: 4 * columns <= rows && cost(values, columns, sample.data.matrix()) <= 24 * (values + 16 * rows),
             is_exact: sample.data.family().is_quadratic(),
             age: 0,
             distrusted: true,
@@ -70,12 +75,12 @@ impl WorkingHessian {
         if self.is_exact || self.age <= 1 {
             return 1.0;
         }
-        let sampled = self.curvature.iter().zip(curvature).step_by((curvature.len() / 4096) | 1);
+        let sampled = self.curvature.iter().zip(curvature).step_by((curvature.len() / 1024) | 1);
         let add = |(ratios, mass): (f64, f64), (then, now): (&f64, &f64)| {
             (ratios + then * (then / now).min(1e4), mass + then)
         };
         let (ratios, mass) = sampled.fold((0.0, 0.0), add);
-        4.0 * ratios / mass
+        4.0 * self.drift * ratios / mass
     }
 
     pub fn charge(&mut self, pass: usize) {
@@ -146,12 +151,18 @@ impl WorkingHessian {
         };
         self.age += 1;
 
-        let working = Working::new(request, &slots, &self.means);
+        // Under a ridge, a new drift needs a new factor, as a new strength does anyway.
+        if self.age == 1 || self.is_exact {
+            self.drift = 1.0;
+        } else if request.taken == 0 || request.terms.iter().all(|term| term.l2 == 0.0) {
+            self.drift = (request.rows.mass / (self.mass * request.sample.total)).max(0.25).min(4.0);
+        }
+        let working = Working::new(request, &slots, &self.means).over(self.drift);
         let problem = working.quadratic();
         let mut coef: Vec<f64> = slots.iter().map(|&slot| request.current[slot]).collect();
         let mut gradient = self.solver.gradient(&problem, &coef);
         self.solver.minimise(&problem, &mut coef, &mut gradient, request.watch)?;
-        Ok(working.step_to(&coef, self.mass * (1.0 + self.damping), is_complete && self.damping == 0.0))
+        Ok(working.step_to(&coef, self.drift * self.mass * (1.0 + self.damping), is_complete && self.damping == 0.0))
     }
 
     pub fn members(&self) -> &[usize] {
@@ -165,6 +176,8 @@ impl WorkingHessian {
         let is_unweighted = self.is_exact && sample.weights().is_none();
         let rows = RowWeights::All((!is_unweighted).then_some(&request.rows.curvature));
         let part = Part { rows, origin: &scaling.centres };
+        // The old one makes room for the new.
+        self.solver.reset(Mat::new());
         let moments = Moments::of(matrix, &self.members, &scaling.factors, part, request.watch)?;
         self.mass = moments.weight / sample.total;
         let centres = self.members.iter().map(|&column| scaling.centres[column]);
@@ -181,7 +194,7 @@ impl WorkingHessian {
         self.solver.reset(hessian);
         self.curvature.clone_from(&request.rows.curvature);
         let values = self.members.iter().map(|&column| matrix.stored(column)).sum();
-        (self.price, self.wasted) = (cost(values, slots.len(), matrix.rows()), 0);
+        (self.price, self.wasted) = (cost(values, slots.len(), matrix), 0);
         (self.age, self.distrusted) = (0, false);
         Ok(())
     }

@@ -23,6 +23,7 @@ mod polish;
 mod quadratic;
 mod reweighted;
 mod ridge;
+mod row_kernel;
 mod sample;
 mod screened;
 mod step;

@@ -116,7 +116,7 @@ impl<'a> Newton<'a> {
         let (intercept, coef) = (sample.null_intercept(&mut rows)?, vec![0.0; all.columns.len()]);
         let Evaluation { loss, gradient, .. } = sample.evaluate(&all.selection, intercept, &coef, &mut rows);
         ensure!(loss.is_finite(), Data, "the deviance overflows; check that the offset is on the link's scale");
-        let null_curvature = kernels::sum(&rows.curvature) / sample.total;
+        let null_curvature = rows.mass / sample.total;
         let penalty = Penalty::new(settings, &sample.scaling, &gradient, (2.0 * loss * null_curvature).sqrt());
         let stepper = Stepper::new(sample, solver);
         let newton = Self { sample, penalty, rows, null_loss: loss, null_curvature, stepper, tilt: Vec::new(), watch };
@@ -197,6 +197,9 @@ impl<'a> Newton<'a> {
             let breach = breach.max(self.intercept_breach(&point));
             let close = breach <= tolerance && taken > 0;
             if breach <= 10.0 * EXACT || (close && !was_exact && gap <= accuracy.gap * self.null_loss) {
+                break;
+            }
+            if close && ridge_gap(&terms, &point, self.null_curvature) <= accuracy.excess * self.null_loss {
                 break;
             }
             let forecast = forecast.take();
@@ -281,6 +284,16 @@ impl<'a> Newton<'a> {
         }
         None
     }
+}
+
+/// What the objective can still lose if ridges alone curve it, which spares the step that would measure it.
+fn ridge_gap(terms: &[Term], point: &Point, curvature: f64) -> f64 {
+    let of_term = |(term, (&b, &gradient)): (&Term, (&f64, &f64))| match term.descent(b, gradient).abs() {
+        0.0 => 0.0,
+        slope => (slope + point.intercept_gradient.abs()).powi(2) / term.l2,
+    };
+    let columns: f64 = terms.iter().zip(point.coef.iter().zip(&point.gradient)).map(of_term).sum();
+    0.5 * columns + 100.0 * point.intercept_gradient.powi(2) / curvature
 }
 
 /// Whether the objective falls enough over the share `length` of a step whose first-order gain is `gain`.

@@ -1,7 +1,6 @@
 //! The rows that a fit uses, and the pass over them that gives the loss and its derivatives.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use faer::Mat;
 
@@ -16,6 +15,8 @@ use crate::{Error, Result, kernels, threads};
 const MOST_NULL_STEPS: usize = 200;
 /// Rows whose predictors and scores at a dozen points stay in the cache beside them.
 const MANY_POINTS_ROWS: usize = 992;
+/// Rows whose terms stay in the first-level cache.
+const SCORED_ROWS: usize = 256;
 
 /// A model's data with a weight for each row: its own, or a fold's.
 pub(crate) struct Sample<'a> {
@@ -29,11 +30,13 @@ pub(crate) struct Sample<'a> {
 pub(crate) struct RowState {
     pub score: Vec<f64>,
     pub curvature: Vec<f64>,
+    /// The sum of the curvatures.
+    pub mass: f64,
 }
 
 impl RowState {
     pub fn new(rows: usize) -> Self {
-        Self { score: vec![0.0; rows], curvature: vec![0.0; rows] }
+        Self { score: vec![0.0; rows], curvature: vec![0.0; rows], mass: 0.0 }
     }
 }
 
@@ -121,7 +124,7 @@ impl<'a> Sample<'a> {
         let nothing = self.scaling.select(data.matrix(), []);
         intercept_root(intercept, |intercept| {
             let gradient = self.evaluate(&nothing, intercept, &[], state).intercept_gradient;
-            Ok((gradient, kernels::sum(&state.curvature) / self.total))
+            Ok((gradient, state.mass / self.total))
         })
     }
 
@@ -143,42 +146,41 @@ impl<'a> Sample<'a> {
         let (rows, count) = (self.data.rows(), coefs.len());
         let block = if count > 1 { columns.block_rows().min(MANY_POINTS_ROWS) } else { columns.block_rows() };
         let block = if 2 * block > rows { rows } else { block };
-        let task = block * (rows / block / 64).max(1);
+        let task = block * (rows / block / 32).max(1);
         let zero = || Evaluation { loss: 0.0, intercept_gradient: 0.0, gradient: vec![0.0; columns.columns()] };
         let tasks = state.score.chunks_mut(task).zip(state.curvature.chunks_mut(task)).enumerate();
         let shares =
             threads::map(count * (columns.cost() + 16 * rows), tasks, |(index, (kept_score, kept_curvature))| {
                 let mut sums: Vec<Evaluation> = (0..count).map(|_| zero()).collect();
-                let [mut predictors, mut scores] = [(); 2].map(|()| Mat::zeros(block, count));
-                let mut spare = vec![0.0; block];
+                // Each point's predictors, which turn into its scores.
+                let (mut values, mut mass) = (Mat::zeros(block, count), 0.0);
                 for piece in pieces(0..kept_score.len(), block) {
                     let (rows, length) = (index * task + piece.start..index * task + piece.end, piece.len());
-                    for (k, &intercept) in intercepts.iter().enumerate() {
-                        let predictor = &mut predictors.col_as_slice_mut(k)[..length];
-                        predictor.fill(intercept);
-                        self.data.offset().inspect(|offset| kernels::add_scaled(predictor, 1.0, &offset[rows.clone()]));
-                    }
-                    columns.add_products(rows.clone(), coefs, &mut predictors);
+                    columns.add_products(rows.clone(), coefs, &mut values);
                     for (k, sum) in sums.iter_mut().enumerate() {
-                        let (score, is_kept) = (&mut scores.col_as_slice_mut(k)[..length], follows && k + 1 == count);
-                        let curvature = if is_kept { &mut kept_curvature[piece.clone()] } else { &mut spare[..length] };
-                        sum.loss += self.weigh(rows.clone(), &predictors.col_as_slice(k)[..length], score, curvature);
-                        sum.intercept_gradient += kernels::sum(score);
+                        let (values, is_kept) = (&mut values.col_as_slice_mut(k)[..length], follows && k + 1 == count);
+                        let curvature = is_kept.then(|| &mut kept_curvature[piece.clone()]);
+                        sum.loss += self.score(rows.start, intercepts[k], values, curvature);
+                        sum.intercept_gradient += kernels::sum(values);
                         if is_kept {
-                            kept_score[piece.clone()].copy_from_slice(score);
+                            kept_score[piece.clone()].copy_from_slice(values);
+                            mass += kernels::sum(&kept_curvature[piece.clone()]);
                         }
                     }
-                    let scores: Vec<&[f64]> = (0..count).map(|k| &scores.col_as_slice(k)[..length]).collect();
-                    columns.add_crosses(
-                        rows,
-                        &scores,
-                        &mut Vec::from_iter(sums.iter_mut().map(|sum| &mut sum.gradient[..])),
-                    );
+                    let scores: Vec<&[f64]> = (0..count).map(|k| &values.col_as_slice(k)[..length]).collect();
+                    let mut gradients = Vec::from_iter(sums.iter_mut().map(|sum| &mut sum.gradient[..]));
+                    columns.add_crosses(rows, &scores, &mut gradients);
+                    if piece.end < kept_score.len() {
+                        (0..count).for_each(|k| values.col_as_slice_mut(k).fill(0.0));
+                    }
                 }
-                sums
+                (sums, mass)
             });
+        if follows {
+            state.mass = shares.iter().map(|(_, mass)| mass).sum();
+        }
         let mut sums: Vec<Evaluation> = (0..count).map(|_| zero()).collect();
-        for (k, share) in shares.into_iter().flat_map(|shares| shares.into_iter().enumerate()) {
+        for (k, share) in shares.into_iter().flat_map(|(shares, _)| shares.into_iter().enumerate()) {
             sums[k].loss += 0.5 * share.loss / self.total;
             sums[k].intercept_gradient -= share.intercept_gradient / self.total;
             kernels::add_scaled(&mut sums[k].gradient, -1.0 / self.total, &share.gradient);
@@ -186,17 +188,30 @@ impl<'a> Sample<'a> {
         sums
     }
 
-    /// Fills in the weighted derivatives of some rows, and returns their weighted deviance.
-    fn weigh(&self, rows: Range<usize>, predictor: &[f64], score: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let mut deviance = vec![0.0; rows.len()];
-        let out = RowTerms { deviance: &mut deviance, score, curvature };
-        self.data.family().evaluate(&self.data.response[rows.clone()], predictor, out);
-        if let Some(weights) = self.weights() {
-            for values in [&mut deviance[..], score, curvature] {
-                kernels::weigh(values, &weights[rows.clone()]);
+    /// Turns the columns' part of the predictors of rows from `first` on into their weighted scores, and returns their
+    /// weighted deviance.
+    fn score(&self, first: usize, intercept: f64, values: &mut [f64], mut curvature: Option<&mut [f64]>) -> f64 {
+        let [mut predictor, mut deviance, mut spare] = [[0.0; SCORED_ROWS]; 3];
+        let mut sum = 0.0;
+        for piece in pieces(0..values.len(), SCORED_ROWS) {
+            let (rows, length, is_kept) = (first + piece.start..first + piece.end, piece.len(), curvature.is_some());
+            let (predictor, deviance, score) =
+                (&mut predictor[..length], &mut deviance[..length], &mut values[piece.clone()]);
+            let curvature = curvature.as_mut().map_or(&mut spare[..length], |kept| &mut kept[piece]);
+            kernels::standardise(predictor, score, -intercept, 1.0, None);
+            self.data.offset().inspect(|offset| kernels::add_scaled(predictor, 1.0, &offset[rows.clone()]));
+            self.data.family().evaluate(
+                &self.data.response[rows.clone()],
+                predictor,
+                RowTerms { deviance, score, curvature },
+            );
+            if let Some(weights) = self.weights() {
+                let wanted = [&mut *deviance, score].into_iter().chain(is_kept.then_some(curvature));
+                wanted.for_each(|values| kernels::weigh(values, &weights[rows.clone()]));
             }
+            sum += kernels::sum(deviance);
         }
-        kernels::sum(&deviance)
+        sum
     }
 }
 

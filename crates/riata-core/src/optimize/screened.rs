@@ -32,6 +32,8 @@ const UNSCREENED_VALUES: usize = 50_000;
 
 /// With fewer values than this, a pass for one point does not wait on memory.
 const ABREAST_VALUES: usize = 200_000;
+/// A pass for fewer points than this costs nearly as much.
+const FEWEST_ABREAST: usize = 6;
 
 #[derive(Clone, Copy)]
 struct Rung {
@@ -82,7 +84,7 @@ impl<'a> Screened<'a> {
         let is_tall = data.rows() >= 16 * data.columns() && all.selection.cost() > ABREAST_VALUES;
         let mut path = Self {
             abreast: if is_tall && all.selection.is_dense() && !data.family().is_quadratic() && solver == Solver::Auto {
-                3
+                FEWEST_ABREAST
             } else {
                 0
             },
@@ -159,8 +161,12 @@ impl<'a> Screened<'a> {
         let mut solutions = Vec::new();
         while let Some(first) = rungs.first() {
             let within = rungs.iter().take(batch).filter(|rung| rung.strength.l1 >= BATCH_SPAN * first.strength.l1);
-            let count = within.count().max(1);
-            let columns = self.choose(rungs[count - 1].strength);
+            let mut count = within.count().max(1);
+            let mut columns = self.choose(rungs[count - 1].strength);
+            while count > 3 && columns.len() < data.columns() && self.matrix.strains_to_favour(&columns) {
+                count = 2 * count / 3;
+                columns = self.choose(rungs[count - 1].strength);
+            }
             let count = if columns.len() == data.columns() { rungs.len().min(BATCH) } else { count };
             let accepted = self.solve_batch(&columns, &rungs[..count], &mut solutions)?;
             rungs = &rungs[accepted..];
@@ -232,7 +238,7 @@ impl<'a> Screened<'a> {
                 3 => self.abreast,
                 _ => self.abreast / 2,
             }
-            .clamp(2, BATCH);
+            .clamp(FEWEST_ABREAST, BATCH);
         }
         for (index, rung) in rungs.iter().enumerate().skip(trail.len() - known) {
             let (alpha, start) = (rung.strength.l1 + rung.strength.l2, trail[trail.len() - 1].1.clone());

@@ -11,6 +11,7 @@ use super::hessian::{self, WorkingHessian};
 use super::newton::{Candidates, Point};
 use super::penalty::Term;
 use super::quadratic::{EXACT, Quadratic, strongest};
+use super::row_kernel::RowKernel;
 use super::sample::{RowState, Sample};
 use super::{Solver, descent, dual};
 use crate::threads::Watch;
@@ -22,6 +23,8 @@ const NEAR: f64 = 0.97;
 const MOST_FACTORED: usize = 6000;
 /// Up to this many sparse columns, an explicit Hessian costs little and is exact.
 const FEWEST_BY_DESCENT: usize = 200;
+/// Unless the loss is quadratic, a second step always follows the first, so descent leaves that this much rougher.
+const FIRST_SLACK: f64 = 30.0;
 const MOST_SWEEPS: usize = 100_000;
 
 /// Vectors are over the candidates.
@@ -76,6 +79,15 @@ impl<'a> Working<'a> {
         Self { request, slots, terms: slots.iter().map(|&slot| request.terms[slot]).collect(), origin, gradient, means }
     }
 
+    /// The problem for a Hessian that is `factor` times too small.
+    pub fn over(mut self, factor: f64) -> Self {
+        self.gradient.iter_mut().for_each(|gradient| *gradient /= factor);
+        for term in &mut self.terms {
+            *term = Term { l1: term.l1 / factor, l2: term.l2 / factor, unit: term.unit * factor, ..*term };
+        }
+        self
+    }
+
     pub fn quadratic(&self) -> Quadratic<'_> {
         let Request { breach, gap, .. } = *self.request;
         Quadratic { terms: &self.terms, origin: &self.origin, gradient: &self.gradient, breach, gap }
@@ -101,6 +113,7 @@ pub(crate) struct Stepper {
     solver: Solver,
     explicit: WorkingHessian,
     store: Option<ColumnStore>,
+    kernel: Option<RowKernel>,
     was_explicit: bool,
     descent_stalled: bool,
     /// Whether to weigh the store's columns anew.
@@ -110,7 +123,15 @@ pub(crate) struct Stepper {
 impl Stepper {
     pub fn new(sample: &Sample<'_>, solver: Solver) -> Self {
         let explicit = WorkingHessian::new(sample);
-        Self { solver, explicit, store: None, was_explicit: false, descent_stalled: false, store_is_stale: false }
+        Self {
+            solver,
+            explicit,
+            store: None,
+            kernel: None,
+            was_explicit: false,
+            descent_stalled: false,
+            store_is_stale: false,
+        }
     }
 
     /// The columns that should stay candidates, so that the explicit Hessian can be kept.
@@ -181,7 +202,8 @@ impl Stepper {
             return if descends {
                 self.by_descent(request, &moving, values)
             } else {
-                by_dual(request, &moving, is_complete)
+                let kernel = self.kernel.get_or_insert_with(|| RowKernel::new(matrix.columns()));
+                by_dual(request, &moving, is_complete, kernel)
             };
         }
         self.explicit.step(request, moving, violators, near)
@@ -191,8 +213,9 @@ impl Stepper {
         let (sample, candidates) = (request.sample, request.candidates);
         let data = sample.data;
         let store = self.store.get_or_insert_with(|| ColumnStore::new(data.columns(), data.settings.intercept));
-        // The second step is usually a small correction, which the first one's weights serve.
-        let is_stale = std::mem::take(&mut self.store_is_stale) || request.taken != 1;
+        // A first step is rough, so the weights of the last solution's final step serve it.
+        let is_rough = request.taken == 0 && !data.family().is_quadratic();
+        let is_stale = std::mem::take(&mut self.store_is_stale) || !is_rough;
         if !store.has_weights() || (is_stale && !data.family().is_quadratic()) {
             store.reweigh(&request.rows.curvature, sample.total);
         }
@@ -203,31 +226,27 @@ impl Stepper {
         let working = Working::new(request, slots, &means);
         // Descent gives way once it has spent what an explicit Hessian would have cost.
         let can_give_way = self.solver == Solver::Auto && slots.len() <= MOST_FACTORED;
-        let patience = 100 + hessian::cost(values, slots.len(), data.rows()) / (8 * values + 1);
+        let patience = 100 + hessian::cost(values, slots.len(), data.matrix()) / (8 * values + 1);
         let sweeps = if can_give_way { patience } else { MOST_SWEEPS };
-        let outcome = descent::minimise(&view, &working.quadratic(), sweeps, request.watch)?;
+        let (problem, slack) = (working.quadratic(), if is_rough { FIRST_SLACK } else { 1.0 });
+        let problem = Quadratic { breach: slack * problem.breach, gap: slack * problem.gap, ..problem };
+        let outcome = descent::minimise(&view, &problem, sweeps, request.watch)?;
         self.descent_stalled |= !outcome.converged;
 
         Ok(working.step_to(&outcome.coef, mass, false))
     }
 }
 
-fn by_dual(request: &Request<'_>, slots: &[usize], is_complete: bool) -> Result<Step> {
+fn by_dual(request: &Request<'_>, slots: &[usize], is_complete: bool, kernel: &mut RowKernel) -> Result<Step> {
     let (sample, candidates, curvature) = (request.sample, request.candidates, &request.rows.curvature);
     let members: Vec<usize> = slots.iter().map(|&slot| candidates.columns[slot]).collect();
-    let (scaling, weight) = (&sample.scaling, kernels::sum(curvature));
-    let mut means = vec![0.0; slots.len()];
-    let mut centres = scaling.centres.clone();
+    let (mut means, weight) = (vec![0.0; slots.len()], kernels::sum(curvature));
     if sample.data.settings.intercept && !sample.data.family().is_quadratic() {
-        let sums = scaling.select(candidates.matrix, members.iter().copied()).cross(0..curvature.len(), curvature);
-        for ((mean, sum), &column) in means.iter_mut().zip(sums).zip(&members) {
-            *mean = sum / weight;
-            centres[column] += *mean / scaling.factors[column];
-        }
+        means = sample.scaling.select(candidates.matrix, members.iter().copied()).cross(0..curvature.len(), curvature);
+        means.iter_mut().for_each(|sum| *sum /= weight);
     }
     let roots: Vec<f64> = curvature.iter().map(|curvature| (curvature / sample.total).sqrt()).collect();
     let working = Working::new(request, slots, &means);
-    let standardise = |column: usize| (centres[column], scaling.factors[column]);
-    let target = dual::minimise(candidates.matrix, &members, standardise, &roots, &working.quadratic(), request.watch)?;
+    let target = dual::minimise(request, (&members, &means, &roots), &working.quadratic(), kernel)?;
     Ok(working.step_to(&target, weight / sample.total, is_complete))
 }
