@@ -98,7 +98,7 @@ fn sweeps_a_draw(family: Family, mixture: &Mixture<'_>) -> usize {
     match family {
         _ if !(0..mixture.priors.groups.len()).any(|group| mixture.is_horseshoe(group)) => 1,
         Family::Gaussian => 2,
-        _ => 3,
+        _ => 4,
     }
 }
 

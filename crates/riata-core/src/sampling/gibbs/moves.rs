@@ -142,7 +142,8 @@ impl<'a> Moves<'a> {
             few.add_product(0..predictor.len(), &changes, &mut predictor);
             (moved, predictor)
         };
-        let factor = slice::factor(self.width, random, |factor| {
+        let step = slice::overrelaxed(self.width, random, |step| {
+            let factor = step.exp();
             let (moved, predictor) = moved(factor);
             // What is left of the bulk's prior and Jacobian is the slab's part.
             0.5 * (log_sum(&lambdas, shared(factor).floor()) - squares * (factor / present.slab).powi(2))
@@ -150,7 +151,7 @@ impl<'a> Moves<'a> {
                 + self.mixture.log_prior(&[], &moved, local, scales)
                 + self.mixture.log_shared(group, shared(factor))
         });
-        ((*theta, *at.predictor), scales.shared[group]) = (moved(factor), shared(factor));
+        ((*theta, *at.predictor), scales.shared[group]) = (moved(step.exp()), shared(step.exp()));
     }
 
     /// Stretches one coefficient, holding the predictor either at its column's mean or at zero, where an indicator

@@ -115,7 +115,9 @@ impl<'a> Sweeper<'a> {
         self.move_rows(random);
         for round in 1..=rounds {
             self.augment(random)?;
-            self.corrected(Self::draw_block, random)?;
+            // Weights hold the scales back, so there one draw of them does as much as two.
+            let draws_scales = round == rounds || self.augmented.is_none();
+            self.corrected(if draws_scales { Self::draw_block::<true> } else { Self::draw_block::<false> }, random)?;
             if round == WIDE_ROUNDS {
                 self.corrected(Self::renew, random)?;
             }
@@ -202,9 +204,9 @@ impl<'a> Sweeper<'a> {
     }
 
     /// Births and the scales with the coefficients integrated out, and then the coefficients.
-    fn draw_block(&mut self, is_reversed: bool, random: &mut Random) -> Option<()> {
+    fn draw_block<const SCALES: bool>(&mut self, is_reversed: bool, random: &mut Random) -> Option<()> {
         let mixture = self.mixture;
-        if is_reversed {
+        if SCALES && is_reversed {
             self.draw_scales(true, random);
         }
         if let Form::Wide(wide, births) = &mut self.form {
@@ -212,7 +214,7 @@ impl<'a> Sweeper<'a> {
                 births[group].sweep(wide, (mixture, &mut self.state), is_reversed, random)?;
             }
         }
-        if !is_reversed {
+        if SCALES && !is_reversed {
             self.draw_scales(false, random);
         }
         self.state.theta = match &self.form {

@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par};
+use faer::Mat;
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
@@ -17,7 +16,6 @@ use crate::linalg::{self, Cholesky};
 use crate::sampling::Random;
 use crate::{Family, kernels};
 
-const TILE_COLUMNS: usize = 256;
 /// A Pólya-Gamma weight of a tiny shape can underflow, and is divided by.
 const LEAST_WEIGHT: f64 = 1e-100;
 
@@ -145,18 +143,9 @@ impl Wide {
     }
 
     fn add_to_part(&mut self, part: usize, mixture: &Mixture<'_>, scales: &Scales, changes: &[(usize, f64)]) {
-        let (rows, unit) = (self.target.len(), unit(mixture, self.layout.parts[part][0], scales));
-        let [mut plain, mut scaled] = [(); 2].map(|()| Mat::zeros(rows, TILE_COLUMNS.min(changes.len())));
-        for tile in changes.chunks(TILE_COLUMNS) {
-            for (slot, &(column, change)) in tile.iter().enumerate() {
-                let (out, column) = (scaled.col_as_slice_mut(slot), self.column(column));
-                out.iter_mut().zip(column).for_each(|(out, value)| *out = value * change);
-                plain.col_as_slice_mut(slot).copy_from_slice(column);
-            }
-            let (left, right) = (scaled.get(.., ..tile.len()), plain.get(.., ..tile.len()).transpose());
-            let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-            matmul(&mut self.kernels[part], lower, Accum::Add, left, whole, right, whole, unit.recip(), Par::Seq);
-        }
+        let (unit, design) = (unit(mixture, self.layout.parts[part][0], scales), &self.layout.design);
+        let terms = changes.iter().map(|&(column, change)| (design.col_as_slice(column), change / unit));
+        kernels::add_outer_products(&mut self.kernels[part], &Vec::from_iter(terms));
     }
 
     fn noise_variances(&self, mixture: &Mixture<'_>, local: &[f64], noise: f64) -> Vec<f64> {
@@ -224,7 +213,7 @@ impl Wide {
             let value = mixture.variance(j, proposal, scales).sqrt() * normal;
             let (step, [square, pull]) = (value - theta[j], kernels::square_and_dot(column, &precisions, &pulls));
             let loss = step * (0.5 * step * square - pull);
-            if loss < random.sample(Exp1) && proposal.is_normal() {
+            if (loss <= 0.0 || loss < random.sample(Exp1)) && proposal.is_normal() {
                 kernels::add_scaled_product(&mut pulls, -step, column, &precisions);
                 (theta[j], local[j]) = (value, proposal);
             }
