@@ -13,14 +13,6 @@ use crate::calls::{DataError, detached, exception, interruptible};
 /// Each row's position among some levels; a negative one is a missing value.
 type Codes<'py> = PyReadonlyArray1<'py, i64>;
 
-fn decode<'a, T>(codes: &'a [i64], levels: &'a [T]) -> impl Iterator<Item = Option<&'a T>> {
-    codes.iter().map(|&code| levels.get(usize::try_from(code).ok()?))
-}
-
-fn labels<'a>(codes: &'a [i64], levels: &'a [String]) -> impl Iterator<Item = Option<&'a str>> {
-    decode(codes, levels).map(|level| level.map(String::as_str))
-}
-
 #[pyclass(frozen, module = "riata._native")]
 pub struct Column(pub table::Column);
 
@@ -33,17 +25,18 @@ impl Column {
 
     #[staticmethod]
     fn booleans(codes: Codes<'_>, levels: Vec<bool>) -> PyResult<Self> {
-        Ok(Self(table::Column::booleans(decode(codes.as_slice()?, &levels).map(|level| level.copied()))))
+        Ok(Self(table::Column::booleans(levels).take(codes.as_slice()?)))
     }
 
     #[staticmethod]
     fn text(codes: Codes<'_>, levels: Vec<String>) -> PyResult<Self> {
-        Ok(Self(table::Column::text(labels(codes.as_slice()?, &levels))))
+        Ok(Self(table::Column::text(levels.iter().map(String::as_str)).take(codes.as_slice()?)))
     }
 
     #[staticmethod]
     fn categorical(codes: Codes<'_>, levels: Vec<String>) -> PyResult<Self> {
-        table::Column::categorical(&levels, labels(codes.as_slice()?, &levels)).map(Self).map_err(exception)
+        let each = table::Column::categorical(&levels, levels.iter().map(String::as_str)).map_err(exception)?;
+        Ok(Self(each.take(codes.as_slice()?)))
     }
 
     #[staticmethod]

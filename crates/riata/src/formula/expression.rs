@@ -1,6 +1,6 @@
 //! Arithmetic on columns.
 
-use riata_core::{Buffer, Error, Result};
+use riata_core::{Buffer, Error, Result, rare_positions};
 use serde::{Deserialize, Serialize};
 
 use super::rows::Rows;
@@ -98,7 +98,8 @@ impl Expression {
             stack.0.push(values.ok_or_else(|| self.damaged())?);
         }
         let values = stack.0.pop().ok_or_else(|| self.damaged())?;
-        match values.iter().position(|value| !value.is_finite()) {
+        let first_not_finite = rare_positions(&values, |value| !value.is_finite()).next();
+        match first_not_finite {
             None => Ok(values),
             Some(row) => Err(self.not_finite(rows, row, values[row])?),
         }

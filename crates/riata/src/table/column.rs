@@ -1,6 +1,6 @@
 //! One column of a table.
 
-use riata_core::{Buffer, Error, Result};
+use riata_core::{Buffer, Error, Result, rare_positions};
 
 use super::labels::{Dictionary, Labels, MISSING, Origin};
 use super::spelling::is_missing_word;
@@ -77,6 +77,20 @@ impl Column {
         Self(Values::Unusable { rows, reason: reason.into() })
     }
 
+    /// The values at some `rows`, which may repeat. A row that the column lacks, such as −1, gives a missing value.
+    pub fn take(&self, rows: &[i64]) -> Self {
+        fn gather<T: Copy + Send + Sync + 'static>(values: &[T], rows: &[i64], missing: T) -> Buffer<T> {
+            rows.iter().map(|&row| values.get(row as usize).copied().unwrap_or(missing)).collect()
+        }
+        Self(match &self.0 {
+            Values::Numbers(numbers) => Values::Numbers(gather(numbers, rows, f64::NAN)),
+            Values::Labels(labels) => {
+                Values::Labels(Labels { codes: gather(&labels.codes, rows, MISSING), ..labels.clone() })
+            }
+            Values::Unusable { reason, .. } => Values::Unusable { rows: rows.len(), reason: reason.clone() },
+        })
+    }
+
     /// What the column holds.
     pub fn kind(&self) -> ColumnKind {
         match &self.0 {
@@ -123,13 +137,9 @@ impl Column {
     /// The rows whose value is missing, ascending.
     pub(crate) fn missing_rows(&self) -> Vec<usize> {
         match &self.0 {
-            Values::Numbers(numbers) => positions(numbers, |number| number.is_nan()),
-            Values::Labels(labels) => positions(&labels.codes, |&code| code == MISSING),
+            Values::Numbers(numbers) => rare_positions(numbers, f64::is_nan).collect(),
+            Values::Labels(labels) => rare_positions(&labels.codes, |code| code == MISSING).collect(),
             Values::Unusable { .. } => Vec::new(),
         }
     }
-}
-
-fn positions<T>(values: &[T], matches: impl Fn(&T) -> bool) -> Vec<usize> {
-    values.iter().enumerate().filter(|(_, value)| matches(value)).map(|(row, _)| row).collect()
 }
