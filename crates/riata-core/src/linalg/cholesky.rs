@@ -10,6 +10,9 @@ use faer::{Mat, MatMut, MatRef, Par};
 use super::{add_product, column_panels, grow};
 use crate::{kernels, threads};
 
+/// The most columns that faer factors without splitting them into blocks.
+const UNBLOCKED: usize = 64;
+
 /// Only the lower triangle of the leading `size × size` block means anything.
 #[derive(Clone)]
 pub(crate) struct Cholesky {
@@ -56,10 +59,14 @@ impl Cholesky {
 
     /// Adds `count` rows and columns. `entry(i, j)` is asked for with `j` new and `i` running down a column.
     pub fn append(&mut self, count: usize, floor: f64, entry: impl Fn(usize, usize) -> f64) {
-        let (old, size) = (self.size, self.size + count);
-        if count == 0 {
-            return;
+        if count > 0 && !self.extend(count, floor, &entry) && count > UNBLOCKED {
+            self.redo_by_blocks(count, floor, &entry);
         }
+    }
+
+    /// Returns whether every pivot was clear of the floor.
+    fn extend(&mut self, count: usize, floor: f64, entry: &impl Fn(usize, usize) -> f64) -> bool {
+        let (old, size) = (self.size, self.size + count);
         if size > self.lower.nrows() {
             grow(&mut self.lower, size);
         }
@@ -78,7 +85,7 @@ impl Cholesky {
         if old > 0 {
             add_product(self.lower.get_mut(old..size, old..size), -1.0, border.transpose(), border.as_ref());
         }
-        self.factor_corner(old..size, floor);
+        self.factor_corner(old..size, floor)
     }
 
     /// Factors another matrix in the same memory. `fill` writes column `j` from its diagonal down.
@@ -87,19 +94,31 @@ impl Cholesky {
             grow(&mut self.lower, size);
         }
         (0..size).for_each(|j| fill(j, &mut self.lower.col_as_slice_mut(j)[j..size]));
-        self.factor_corner(0..size, floor);
+        if !self.factor_corner(0..size, floor) && size > UNBLOCKED {
+            let mut lower = Mat::zeros(size, size);
+            (0..size).for_each(|j| fill(j, &mut lower.col_as_slice_mut(j)[j..]));
+            self.redo_by_blocks(size, floor, &|i, j| lower[(i.max(j), i.min(j))]);
+        }
     }
 
-    fn factor_corner(&mut self, range: Range<usize>, floor: f64) {
+    /// Factors the last `count` columns again. faer divides by a raised pivot but stores the old one, with which it
+    /// then solves for any later block.
+    fn redo_by_blocks(&mut self, count: usize, floor: f64, entry: &impl Fn(usize, usize) -> f64) {
+        self.size -= count;
+        for block in threads::pieces(0..count, UNBLOCKED) {
+            self.extend(block.len(), floor, entry);
+        }
+    }
+
+    fn factor_corner(&mut self, range: Range<usize>, floor: f64) -> bool {
         let (count, size) = (range.len(), range.end);
         let mut corner = self.lower.get_mut(range.clone(), range);
-        // faer divides by a raised pivot but stores the old one, so the diagonal is raised before and after.
-        corner.as_mut().diagonal_mut().column_vector_mut().iter_mut().for_each(|pivot| *pivot = pivot.max(floor));
         let raise = LltRegularization { dynamic_regularization_delta: floor, dynamic_regularization_epsilon: floor };
         let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(count, Par::Seq, Default::default()));
-        if cholesky_in_place(corner.as_mut(), raise, Par::Seq, MemStack::new(&mut memory), Default::default()).is_err()
-        {
-            // Only an overflow gets here. NaN carries it to the caller's certificate.
+        let outcome =
+            cholesky_in_place(corner.as_mut(), raise, Par::Seq, MemStack::new(&mut memory), Default::default());
+        if outcome.is_err() {
+            // In one block only an overflow gets here. NaN carries it to the caller's certificate.
             corner.fill(f64::NAN);
         }
         corner
@@ -109,6 +128,7 @@ impl Cholesky {
             .filter(|root| **root < floor.sqrt())
             .for_each(|root| *root = floor.sqrt());
         self.size = size;
+        outcome.is_ok_and(|found| found.dynamic_regularization_count == 0)
     }
 
     /// Removes a row and column: Givens rotations fold its column into the later ones.
@@ -165,5 +185,20 @@ impl Cholesky {
         threads::map(work, column_panels(matrix, width), |(_, panel)| {
             solve_lower_triangular_in_place(self.lower(), panel, Par::Seq);
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_column_spoils_no_later_block() {
+        // Columns 0 and 1 are the same.
+        let entry = |i: usize, j: usize| if i.max(1) == j.max(1) { 1.0 } else { 0.25 };
+        let mut factor = Cholesky::new(200, 1e-10, entry);
+        factor.zero_upper();
+        let rebuilt = factor.lower() * factor.lower().transpose();
+        assert!(rebuilt.is_all_finite() && (rebuilt - Mat::from_fn(200, 200, entry)).norm_max() < 1e-9);
     }
 }
