@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from statsmodels.stats.anova import anova_lm
 from support import correlated, in_our_order
 
 import riata
@@ -28,6 +29,15 @@ def test_the_table_and_tests_are_those_of_statsmodels(homes, robust):
     joint = theirs.wald_test_terms(scalar=True).table.loc["area:town"]
     assert_allclose(fit.term_tests["area:town"].pvalue, joint["pvalue"], rtol=1e-7)
     assert fit.robust == robust
+
+
+@pytest.mark.parametrize("coding", ["treatment", "full"])
+@pytest.mark.filterwarnings("ignore::riata.RankWarning")
+def test_a_main_effect_is_tested_without_its_interactions(homes, coding):
+    ours = Model(FORMULA, homes, coding=coding).fit().term_tests
+    theirs = anova_lm(smf.ols(FORMULA, homes).fit(), typ=2)
+    for term in ("area", "town", "area:town", "rooms"):
+        assert_allclose([ours[term].statistic, ours[term].df], theirs.loc[term, ["F", "df"]], rtol=1e-7)
 
 
 def test_the_figures_are_those_of_statsmodels_and_the_summary_has_them(homes):

@@ -33,7 +33,7 @@ pub struct Inference {
     pub pvalues: Vec<f64>,
     /// The distribution behind p-values and intervals.
     pub reference: Reference,
-    /// The test of each term that adds to the rank, given all the others.
+    /// The test of each term that adds to the rank, given all the others but those that contain it.
     pub terms: Vec<TermTest>,
     /// At the estimates, with every constant.
     pub log_likelihood: f64,

@@ -1,4 +1,5 @@
-//! Wald's test of each term, given all the others.
+//! Wald's test of each term, given all the others but those that contain it. So a main effect's test does not depend on
+//! how its interactions are coded (type II tests; Fox 2016).
 
 use std::collections::BTreeMap;
 
@@ -36,14 +37,21 @@ pub(super) fn tests(
         }
     }
     let all_listed = redundancy.dependencies.len() == redundancy.count;
-    let test = |term: &Term| {
-        let columns: Vec<usize> = term.columns.clone().filter(|&j| slots[j].is_some()).collect();
-        if columns.is_empty() || !(all_listed || columns.iter().all(|&j| redundancy.estimable[j])) {
+    // The statistic for some terms together, and the rank that they add.
+    let joint = |terms: &[&Term]| {
+        let columns =
+            Vec::from_iter(terms.iter().flat_map(|term| term.columns.clone()).filter(|&j| slots[j].is_some()));
+        if columns.is_empty() {
+            return Some((0.0, 0));
+        }
+        if !all_listed && columns.iter().any(|&j| !redundancy.estimable[j]) {
             return None;
         }
         let mut mimicked = BTreeMap::new();
         for (index, &j) in columns.iter().enumerate() {
-            for &(user, multiple) in uses[j].iter().filter(|(user, _)| !term.columns.contains(user)) {
+            for &(user, multiple) in
+                uses[j].iter().filter(|(user, _)| !terms.iter().any(|term| term.columns.contains(user)))
+            {
                 mimicked.entry(user).or_insert_with(|| vec![0.0; columns.len()])[index] = multiple;
             }
         }
@@ -51,13 +59,19 @@ pub(super) fn tests(
         let df = contrasts.as_ref().map_or(columns.len(), Mat::ncols);
         let (slots, coef): (Vec<usize>, Vec<f64>) =
             columns.iter().filter_map(|&j| Some((slots[j]?, alone[j] / factors[j]))).unzip();
-        let squares = covariance.wald(&slots, contrasts.as_ref().map(Mat::as_ref), &coef);
-        Some(TermTest { name: term.name.clone(), test: reference.test(squares, df) })
+        Some((if df > 0 { covariance.wald(&slots, contrasts.as_ref().map(Mat::as_ref), &coef) } else { 0.0 }, df))
     };
-    design.terms().iter().filter_map(test).collect()
+    let all = design.terms();
+    let test = |term: &Term| {
+        let terms = Vec::from_iter([term].into_iter().chain(term.within.iter().map(|&index| &all[index])));
+        let ((with, rank), (without, lesser)) = (joint(&terms)?, joint(&terms[1..])?);
+        let squares = if with < without { 0.0 } else { with - without };
+        (rank > lesser).then(|| TermTest { name: term.name.clone(), test: reference.test(squares, rank - lesser) })
+    };
+    all.iter().filter_map(test).collect()
 }
 
-/// The directions orthogonal to all the vectors, if there are any.
+/// The directions orthogonal to all the vectors.
 fn complement<'a>(vectors: impl Iterator<Item = &'a Vec<f64>>, size: usize) -> Option<Mat<f64>> {
     let mut projections = Mat::zeros(size, size);
     for vector in vectors {
@@ -66,5 +80,5 @@ fn complement<'a>(vectors: impl Iterator<Item = &'a Vec<f64>>, size: usize) -> O
     }
     let (values, directions) = linalg::eigen(projections.as_ref()).ok()?;
     let count = values.partition_point(|&value| value < 1e-12 * values[size - 1]);
-    (count > 0).then(|| directions.get(.., ..count).to_owned())
+    Some(directions.get(.., ..count).to_owned())
 }
