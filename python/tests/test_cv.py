@@ -73,3 +73,21 @@ def test_the_seed_decides_the_answer_and_the_threads_do_not():
         losses.append(model.cv(seed=5).mean_loss)
     assert_array_equal(losses[1:], losses[:-1])
     assert model.cv(seed=6).mean_loss[50] != losses[0][50]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("held", [{"folds": "town"}, {"folds": 3, "groups": "town"}])
+def test_the_dot_leaves_out_the_column_of_folds_or_groups(homes, tmp_path, stream, held):
+    homes.to_csv(tmp_path / "homes.csv", index=False)
+
+    def model(formula):
+        return riata.Model(formula, tmp_path / "homes.csv", stream=stream)
+
+    ours, theirs = model("price ~ ."), model("price ~ . - town")
+    cv = ours.cv(**held)
+    assert cv.formula == "price ~ . - town"
+    assert_allclose(cv.mean_loss, theirs.cv(**held).mean_loss, rtol=1e-9)
+    assert "town[Ely]" in model("price ~ . + town").cv(**held).best.names
+    if not stream:
+        assert cv.plot("residuals", ours).svg == cv.plot("residuals", theirs).svg
+        assert ours.report(**held).summary() == theirs.report(**held).summary()

@@ -11,7 +11,7 @@ const EXAMPLES: &str = "\
 Examples:
   riata cv houses.csv 'price ~ . - id' --l1-ratio 0.1,0.5,1 --save model.json
   riata cv houses.csv 'price ~ . - id' --l1-ratio 0 --folds loo
-  riata cv houses.csv 'price ~ . - id - town' --folds 5 --groups town";
+  riata cv houses.csv 'price ~ . - id' --folds 5 --groups town";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]

@@ -236,6 +236,13 @@ impl Frame {
         Ok(frame)
     }
 
+    /// The positions of the terms that read a column.
+    pub(crate) fn terms_reading(&self, column: &str) -> Vec<usize> {
+        let Predictors { variables, terms, .. } = &self.encoding.predictors;
+        let reads = |&term: &usize| terms[term].iter().any(|&variable| variables[variable].columns().contains(&column));
+        (0..terms.len()).filter(reads).collect()
+    }
+
     /// Each term as it is written in a formula, with any backticks that it needs.
     pub fn term_spellings(&self) -> &[String] {
         &self.spellings

@@ -102,6 +102,11 @@ impl Formula {
         reserved.map(|name| table.check_name(name).map(|()| name)).collect()
     }
 
+    /// Whether a term names this column, as against taking it in by `.`.
+    pub(crate) fn names(&self, column: &str) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Variable(mention) if mention.columns().contains(&column)))
+    }
+
     /// The response alone, if the right-hand side has no term but `.`.
     pub(crate) fn without_dot(&self) -> Option<Self> {
         let mut terms =

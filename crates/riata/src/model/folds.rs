@@ -3,7 +3,7 @@
 use riata_core::{Error, Result};
 
 use super::{Model, frame_of, no_table};
-use crate::formula::Frame;
+use crate::formula::{Formula, Frame};
 use crate::table::Column;
 
 /// A label for each row of the table, incomplete rows included.
@@ -36,6 +36,22 @@ impl Folds {
 }
 
 impl Model {
+    /// This model, less any terms that `.` made of the column of fold labels or groups. Like weights, that has a role.
+    pub(crate) fn apart_from(&self, folds: &Folds, groups: Option<&Labelling>) -> Result<Self> {
+        let labels = if let Folds::Labels(labels) = folds { Some(labels) } else { groups };
+        if let (Some(Labelling::Column(name)), Some(frame), Some(formula)) =
+            (labels, &self.frame, self.origin().formula())
+        {
+            let terms = frame.terms_reading(name);
+            if !terms.is_empty() && !Formula::parse(formula)?.names(name) {
+                // The new columns would take changes to borrowed ones for the original values.
+                self.unpenalised.core.check_unchanged()?;
+                return self.without(&terms, &self.unpenalised.core);
+            }
+        }
+        Ok(self.clone())
+    }
+
     pub(crate) fn align_folds(&self, folds: &Folds, groups: Option<&Labelling>) -> Result<riata_core::Folds> {
         use riata_core::Folds as Aligned;
         Ok(match (folds, groups) {

@@ -67,6 +67,10 @@ impl Model {
     /// Diagnoses the columns, and compares least squares or maximum likelihood, ridge, the lasso, the elastic net and
     /// the posterior on the same folds. A part that cannot be computed says why, and the rest stand.
     pub fn report(&self, options: &ReportOptions) -> Result<Report> {
+        self.apart_from(&options.folds, options.groups.as_ref())?.report_on_all_terms(options)
+    }
+
+    fn report_on_all_terms(&self, options: &ReportOptions) -> Result<Report> {
         let ReportOptions { l1_ratio, seed, .. } = *options;
         if !(l1_ratio > 0.0 && l1_ratio < 1.0) {
             let reason = "the report has ridge and the lasso already, so it must be between 0 and 1";

@@ -59,7 +59,7 @@ impl Model {
 
     /// [`Model::cv`] in another program's way.
     pub fn cv_with(&self, options: &CvOptions, conventions: Conventions) -> Result<Cv> {
-        let coded = self.coded(true)?;
+        let coded = self.apart_from(&options.folds, options.groups.as_ref())?.coded(true)?;
         let settings = CvSettings {
             l1_ratios: options.l1_ratios.clone(),
             alphas: options.alphas.clone(),
