@@ -134,8 +134,8 @@ impl Question<'_> {
         }
         let allowed = rows.columns.iter().map(|&column| self.allowed[column]).enumerate();
         let search = Search::run(&rows, &allowed.filter(|(_, sign)| *sign != 0.0).collect::<Vec<_>>(), self.watch)?;
-        if to_match.is_none() && self.allowed.iter().all(|&sign| sign == 0.0) {
-            self.check_none_hidden(&search)?;
+        if to_match.is_none() && self.allowed.iter().all(|&sign| sign == 0.0) && !self.confirms(&search)? {
+            return Ok(None);
         }
         let Some(mut found) = self.describe(&search) else { return Ok(None) };
 
