@@ -1,7 +1,7 @@
 """Extreme numbers give the answer of an equivalent mild problem, a closed form or exact arithmetic, or a clear error."""
 
 import itertools
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 
@@ -50,11 +50,6 @@ def noting(name):
     except Exception as error:
         error.add_note(f"when asked for {name}")
         raise
-
-
-def unless_unconverged(may_be):
-    """Accepts a `ConvergenceError`, though no wrong answer, where rounding `may_be` too much for a certificate."""
-    return suppress(riata.ConvergenceError) if may_be else nullcontext()
 
 
 def mild(family="gaussian", rows=90, columns=3):
@@ -175,11 +170,16 @@ def test_timestamps(build, family):
 def test_units_of_weights(build, family, unit):
     X, y = mild(family)
     weights = np.linspace(0.5, 2, len(y))
-    model = build(X, y, family, weights=weights * unit)
-    with unless_unconverged(model.is_streamed and family == "gamma" and unit < 1):
-        assert_same_answers(
-            questions(model, family, X, w=unit), questions(build(X, y, family, weights=weights), family, X)
-        )
+    hard = questions(build(X, y, family, weights=weights * unit), family, X, w=unit)
+    assert_same_answers(hard, questions(build(X, y, family, weights=weights), family, X))
+
+
+def eliminated(table, size):
+    for pivot in range(size):
+        table[pivot] /= table[pivot, pivot]
+        others = np.arange(len(table)) != pivot
+        table[others] -= np.outer(table[others, pivot], table[pivot])
+    return table
 
 
 def exact_least_squares(X, y, weights):
@@ -187,10 +187,7 @@ def exact_least_squares(X, y, weights):
     exact = np.vectorize(Fraction)
     rows, size = exact(np.column_stack([np.ones(len(y)), X, y])), X.shape[1] + 1
     table = np.hstack([rows.T @ (rows * exact(weights)[:, None]), np.eye(size + 1, dtype=int).astype(object)])
-    for pivot in range(size):
-        table[pivot] /= table[pivot, pivot]
-        others = np.arange(size + 1) != pivot
-        table[others] -= np.outer(table[others, pivot], table[pivot])
+    table = eliminated(table, size)
     return table[:size, size].astype(float), table[:size, size + 1 :].diagonal().astype(float), float(table[size, size])
 
 
@@ -206,18 +203,11 @@ def assert_exact(model, X, y, weights, tolerance):
     assert_allclose(model.vif().column_values, variances[1:] * (weights @ centred**2), rtol=tolerance)
     answers |= {"mode": lambda: model.mode(**flat), "laplace": lambda: model.posterior(method="laplace", **flat)}
     for name, ask in answers.items():
-        with noting(name), unless_unconverged(tolerance > 1e-6 and name not in ("fit", "exact")):
+        with noting(name):
             answer = ask()
             assert_allclose(
                 getattr(answer, "coef", answer), coef[1:], rtol=tolerance, atol=tolerance * errors[1:].min()
             )
-
-
-@pytest.mark.xfail(reason="paths work from cross-products, which square the condition number", strict=True)
-def test_the_exact_path_of_near_repeats_ends_at_least_squares():
-    X, y = mild()
-    model = riata.Model.from_arrays(nearly_repeated(X, 2.0**-26), y)
-    assert_allclose(model.lars().coefs[-1], model.fit().coef, rtol=1e-3)
 
 
 def nearly_repeated(X, gap):
@@ -232,15 +222,90 @@ def test_ill_conditioned_least_squares(build, power):
     assert_exact(build(X, y), X, y, np.ones(len(y)), max(1e-6, 2.0**power * 1e-14))
 
 
+def exact_lasso(X, y, alpha, signs):
+    """The lasso without standardising, in rational arithmetic, once it is shown to have these signs."""
+    exact = np.vectorize(Fraction)
+    X, y, active = exact(X) - exact(X).mean(0), exact(y) - exact(y).mean(), np.flatnonzero(signs)
+    pulls = X[:, active].T @ y - len(y) * Fraction(alpha) * signs[active].astype(int).astype(object)
+    table, coef = np.column_stack([X[:, active].T @ X[:, active], pulls]), exact(np.zeros(len(signs)))
+    coef[active] = eliminated(table, len(active))[:, -1]
+    assert (np.sign(coef) == signs).all() and (np.abs(X.T @ (y - X @ coef)) <= len(y) * Fraction(alpha)).all()
+    return coef.astype(float)
+
+
+@pytest.mark.parametrize("power", [12, 20, 26, 33, 38])
+def test_the_exact_path_of_near_repeats(build, power):
+    X, y = mild()
+    X, tolerance = nearly_repeated(X, 2.0**-power), max(1e-6, 2.0**power * 1e-14)
+    model = build(X, y, standardize=False)
+    lars, least = model.lars(), exact_least_squares(X, y, np.ones(len(y)))
+    for path in (lars, model.lars(method="lar")):
+        assert_allclose(path.coefs[-1], least[0][1:], rtol=tolerance)
+        assert_allclose(path.deviances[-1], least[2], rtol=tolerance)
+    alphas, middles = (lars.alphas[1:] + lars.alphas[:-1]) / 2, (lars.coefs[1:] + lars.coefs[:-1]) / 2
+    # Knots that are closer than this are no more certain than their distance.
+    is_long = lars.alphas[1:] < 0.9 * lars.alphas[:-1]
+    alphas, middles = alphas[is_long], middles[is_long]
+    for alpha, middle, on_grid in zip(alphas, middles, model.path(alphas=alphas).coefs, strict=True):
+        expected = exact_lasso(X, y, alpha, np.sign(middle))
+        for coef in (middle, on_grid, model.fit(alpha).coef, model.fit(alpha, solver="lars").coef):
+            assert_allclose((X - X.mean(0)) @ (coef - expected), 0, atol=tolerance)
+
+
+@pytest.mark.parametrize("power", [20, 26, 33])
+def test_the_exact_path_of_wide_data_of_nearly_low_rank(power):
+    """The last column alone differs from a combination of three others."""
+    X, y = mild(columns=4)
+    wide = np.column_stack(
+        [X[:, :3] @ np.random.default_rng(0).integers(-3, 4, (3, 120)), X[:, 0] + X[:, 3] / 2**power]
+    )
+    lars = riata.Model.from_arrays(wide, y).lars()
+    assert_allclose(lars.deviances[-1], exact_least_squares(X, y, np.ones(len(y)))[2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("family", EACH_FAMILY)
+@pytest.mark.parametrize("power", [20, 26, 33, 38])
+def test_faint_penalties_and_idle_bounds_on_near_repeats(build, family, power):
+    X, y = mild(family)
+    build = partial(build, theta=3) if family == "negative_binomial" else build
+    model, easy = build(nearly_repeated(X, 2.0**-power), y, family), build(X, y, family).fit()
+    side = {"lower": [-np.inf, 0, -np.inf]} if easy.coef[1] > 0 else {"upper": [np.inf, 0, np.inf]}
+    for name, ask in {
+        "lasso": lambda: model.fit(1e-300).coef,
+        "ridge": lambda: model.fit(1e-300, 0).coef,
+        "net path": lambda: model.path(0.5, [1, 1e-3, 1e-40, 0]).coefs[-2],
+        "ridge path": lambda: model.path(0, np.logspace(0, -40, 15)).coefs[-1],
+        "bounds": lambda: model.fit(**side).coef,
+        "free columns": lambda: model.fit(1e-9, penalty_factor=[0, 0, 1]).coef,
+    }.items():
+        with noting(name):
+            assert_allclose(ask()[1:] * [2.0**-power, 1], easy.coef[1:], atol=max(1e-6, 2.0**power * 1e-14))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logit"])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("power", [20, 26, 33])
+def test_folds_tell_near_repeats_apart_under_a_faint_penalty(build, family, l1_ratio, power):
+    X, y = mild(family)
+    hard, easy = build(nearly_repeated(X, 2.0**-power), y, family), build(X, y, family)
+    assert np.isfinite(hard.cv(l1_ratio, folds=folds(hard, len(y))).mean_loss).all()
+    if hard.is_streamed:
+        with pytest.raises(riata.ModelError, match="too faint to decide among columns"):
+            hard.cv(l1_ratio, [1, 1e-300])
+        return
+    for held in (folds(hard, len(y)), "loo"):
+        assert_allclose(*(model.cv(l1_ratio, [1e-300], folds=held).mean_loss for model in (hard, easy)), rtol=1e-3)
+    assert (hard.stability(alphas=1e-300, subsamples=4).frequencies == 1).all()
+
+
 @pytest.mark.parametrize("family", FAMILIES[1:])
 @pytest.mark.parametrize("power", [20, 26, 33, 38])
 def test_ill_conditioned_likelihoods(build, family, power):
     X, y = mild(family)
     model, easy = build(nearly_repeated(X, 2.0**-power), y, family), build(X, y, family).fit()
-    with unless_unconverged(power > 26 and (model.is_streamed or family == "negative_binomial")):
-        hard = model.fit()
-        for ours, theirs in [(hard.coef, easy.coef), (hard.stderr, easy.stderr)]:
-            assert_allclose(ours[1:] * [2.0**-power, 1], theirs[1:], atol=max(1e-6, 2.0**power * 1e-14))
+    hard = model.fit()
+    for ours, theirs in [(hard.coef, easy.coef), (hard.stderr, easy.stderr)]:
+        assert_allclose(ours[1:] * [2.0**-power, 1], theirs[1:], atol=max(1e-6, 2.0**power * 1e-14))
 
 
 @pytest.mark.parametrize("family", EACH_FAMILY)
@@ -284,10 +349,9 @@ def test_a_constant_column_changes_nothing(build, family, value):
         lambda model: model.mode(),
         lambda model: model.posterior(method="laplace"),
     ):
-        with unless_unconverged(hard.is_streamed and value > 1):
-            ours, theirs = ask(hard), ask(easy)
-            assert_allclose(ours.coef, [*theirs.coef, 0], atol=1e-4)
-            assert_allclose(ours.predict(wider), theirs.predict(X), rtol=1e-4, atol=1e-4)
+        ours, theirs = ask(hard), ask(easy)
+        assert_allclose(ours.coef, [*theirs.coef, 0], atol=1e-4)
+        assert_allclose(ours.predict(wider), theirs.predict(X), rtol=1e-4, atol=1e-4)
     assert hard.prune(np.inf).dropped == ("x3",)
 
 
@@ -456,11 +520,67 @@ def test_extreme_alphas_on_wide_data(build, family, l1_ratio):
     X, y = mild(family, rows=20, columns=50)
     model = build(X, y, family, **{"theta": 3} if family == "negative_binomial" else {})
     assert_allclose(model.fit(1e300, l1_ratio).coef, 0, atol=1e-290)
+    if family in ("gaussian", "gamma"):
+        fit = model.fit(1e-300, l1_ratio)
+        for coef in (fit.coef, model.path(l1_ratio, [0.1, 1e-300]).coefs[-1]):
+            assert_least_penalty(X, coef, l1_ratio)
+    else:
+        with pytest.warns(riata.SeparationWarning):
+            fit = model.fit(1e-300, l1_ratio)
+        with pytest.raises(riata.ModelError, match="too faint to tell from none"):
+            model.path(l1_ratio, [0.1, 1e-300])
+    assert_allclose(fit.predict(X), y, atol=1e-6)
+
+
+def assert_least_penalty(X, coef, l1_ratio):
+    """Among equal fits: some combination of the rows is a subgradient of the penalty."""
+    Z, b = (X - X.mean(0)) / X.std(0), coef * X.std(0)
+    slopes, is_free = l1_ratio * np.sign(b) + (1 - l1_ratio) * b, np.abs(b) > 1e-9
+    pulls = Z.T @ np.linalg.lstsq(Z[:, is_free].T, slopes[is_free], rcond=1e-10)[0]
+    assert_allclose(pulls[is_free], slopes[is_free], atol=1e-5)
+    assert (np.abs(pulls[~is_free]) <= l1_ratio + 1e-5).all()
+
+
+@pytest.mark.parametrize("family", EACH_FAMILY)
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+def test_a_vanishing_penalty_still_chooses_among_dependent_columns(build, family, l1_ratio):
+    X, y = mild(family)
+    X = np.column_stack([X, X[:, 0] - X[:, 1], X[:, 0] + 2 * X[:, 2]])
+    model = build(X, y, family)
     fit = model.fit(1e-300, l1_ratio)
-    assert_allclose(fit.predict(X), y, atol=1e-4)
-    # Streamed steps stop at any fit through the rows, which is within the certificate.
-    if family == "gaussian" or (family == "gamma" and not (model.is_streamed and l1_ratio > 0)):
-        assert_allclose(fit.coef, model.fit(1e-6, l1_ratio).coef, atol=1e-3)
+    assert_allclose(fit.predict(X), model.fit().predict(X), rtol=1e-6, atol=1e-6)
+    assert_least_penalty(X, fit.coef, l1_ratio)
+
+
+@pytest.mark.parametrize("alpha", [1e-9, 1e-12, 1e-15])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_faint_penalty_under_separation(build, alpha, l1_ratio):
+    X, y = np.array([[-1.0], [1]] * 3), np.array([0.0, 1] * 3)
+    slope = brentq(lambda b: np.logaddexp(0, b) + np.log(alpha * (l1_ratio or b)), 1, 100)
+    assert_allclose(build(X, y, "logit").fit(alpha, l1_ratio).coef, slope, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("alpha", [0, 0.1])
+def test_a_constant_response_with_bounds_that_exclude_zero(build, family, alpha):
+    """The second column repeats the first, and can undo what the bound forces on that."""
+    X = mild()[0][:, [0, 0, 2]]
+    options = {"weights": np.full(len(X), 4)} | ({"theta": 3} if family == "negative_binomial" else {})
+    y = np.full(len(X), 0.25)
+    fit = build(X, y, family, **options).fit(alpha, 0, lower=[0.05, -np.inf, -np.inf])
+    assert fit.coef[0] >= 0.05
+    scores = score(family, y, fit.predict(X, scale="link"), 3)
+    assert_allclose(X[:, 1:].T @ scores / len(X) + alpha * X.var(0)[1:] * fit.coef[1:], 0, atol=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e-100, 1e100])
+def test_a_large_spectrum_in_any_units(unit):
+    """Eigenvalues are found in another way past 128 columns."""
+    X, y = mild(rows=400, columns=150)
+    hard, easy = (riata.Model.from_arrays(A, y, standardize=False) for A in (X * unit, X))
+    assert_allclose(hard.path(0).alphas / unit**2, easy.path(0).alphas, rtol=1e-8)
+    assert_allclose(hard.cv(0, folds="loo").mean_loss, easy.cv(0, folds="loo").mean_loss, rtol=1e-8)
+    assert_allclose(hard.evidence().best.alpha / unit**2, easy.evidence().best.alpha, rtol=1e-5)
 
 
 @pytest.mark.parametrize("family", EACH_FAMILY)
@@ -482,10 +602,19 @@ def test_a_prior_on_the_intercept_far_from_the_data(build, family, mean):
 
         best = minimize(objective, np.zeros(4), jac="3-point", tol=1e-7).x * units
         priors = {"prior": riata.Normal(0, 1), "intercept_prior": riata.Normal(0, scale), **known}
-        with unless_unconverged(model.is_streamed and mean > 1e6):
-            for answer in (model.mode(**priors), model.posterior(method="laplace", **priors)):
-                assert_allclose(answer.coef / units[1:], best[1:] / units[1:], atol=1e-4)
-                assert_allclose(answer.predict(X, scale="link"), centred @ best, atol=1e-4)
+        for answer in (model.mode(**priors), model.posterior(method="laplace", **priors)):
+            assert_allclose(answer.coef / units[1:], best[1:] / units[1:], atol=1e-4)
+            assert_allclose(answer.predict(X, scale="link"), centred @ best, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", EACH_FAMILY)
+@pytest.mark.parametrize("scale", [1e-6, 1e-12, 1e-100])
+def test_a_very_narrow_prior_fixes_its_coefficient(build, family, scale):
+    X, y = mild(family)
+    known = {"gaussian": {"sigma": 1}, "gamma": {"dispersion": 1}}.get(family, {})
+    build, flat = partial(build, theta=3) if family == "negative_binomial" else build, riata.Flat()
+    mode = build(X, y, family).mode({".": flat, "x0": riata.Normal(0.3, scale)}, intercept_prior=flat, **known)
+    assert_allclose(mode.coef, [0.3, *build(X[:, 1:], y, family, offset=0.3 * X[:, 0]).fit().coef], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -515,6 +644,21 @@ def test_theta_is_estimated_under_a_prior_on_a_far_intercept():
     ones = riata.Model.from_arrays(np.c_[X, np.ones(len(y))], y, intercept=False, **options)
     theirs = ones.mode({".": riata.Normal(0, 1), "x3": riata.Normal(2, 300)})
     assert_allclose([*ours.coef, ours.intercept, ours.theta], [*theirs.coef, theirs.theta], rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["logit", "poisson"])
+@pytest.mark.parametrize("rows", [12, 5000])
+def test_a_path_follows_a_rare_level_with_no_events(family, rows):
+    """Its rows lose their curvature, which an older Hessian hides."""
+    X, y = mild(family, rows=rows)
+    X[:, 2] = np.arange(rows) < 2 + rows // 500
+    y[X[:, 2] > 0] = 0
+    model = riata.Model.from_arrays(X, y, family=keywords(family)["family"])
+    path = model.path(0, np.logspace(0, -10, 150))
+    for alpha, coef, ours in zip(path.alphas, path.coefs, path.deviances, strict=True):
+        best = path.at(alpha)
+        excess = ours - best.deviance + rows * alpha * X.var(0) @ (coef**2 - best.coef**2)
+        assert excess <= 1e-6 * path.null_deviance
 
 
 def test_updating_with_rows_that_fit_exactly_is_improper():

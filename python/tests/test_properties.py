@@ -17,8 +17,8 @@ CASES = int(os.environ.get("RIATA_CASES", "1000"))
 pytestmark = pytest.mark.filterwarnings("ignore::riata.RankWarning", "ignore::riata.SeparationWarning")
 
 
-def for_each_case(check, share):
-    for seed in range(int(CASES * share)):
+def for_each_case(check, seeds):
+    for seed in seeds:
         random = np.random.default_rng([seed, *check.__name__.encode()])
         try:
             check(random_problem(random), random)
@@ -111,6 +111,23 @@ def modes_are_fits(problem, random):
     objective.check(objective.problem.predictor(mode.names, mode.intercept, mode.coef), mode.coef, problem.alpha, 2e-7)
 
 
+def vanishing_penalties_are_none(problem, random):
+    """Two columns are made near repeats, which leaves their span as it is."""
+    problem = unbounded(replace(problem, theta=2) if problem.family == "negative_binomial" else problem, alpha=0)
+    units = 2.0 ** np.round(np.log2(np.abs(problem.X).max(0, initial=1e-3)))
+    X = np.round(problem.X / units * 256) / 256
+    easy = replace(problem, X=X).fit()
+    if X.shape[1] > 1 and easy.separation is None:
+        X[:, 1] = X[:, 0] + X[:, 1] * 2.0 ** -random.integers(0, 27)
+    hard = replace(problem, X=X * units, alpha=10.0 ** -random.integers(40, 300))
+    deviances = [hard.fit().deviance]
+    if easy.separation is None:
+        deviances.append(hard.model().path(hard.l1_ratio, [0.1, hard.alpha]).deviances[-1])
+    if problem.family == "gaussian":
+        deviances.append(hard.model().lars().deviances[-1])
+    assert_allclose(deviances, easy.deviance, atol=1e-6 * easy.null_deviance)
+
+
 def diagnoses_agree(problem, random):
     problem = unbounded(problem, alpha=0)
     ours, theirs = problem.model(), disguised(problem, random)[0].model()
@@ -122,18 +139,33 @@ def diagnoses_agree(problem, random):
 
 
 CHECKS = {
-    fits_agree: 0.8,
+    fits_agree: 0.76,
     paths_are_optimal: 0.04,
     folds_are_refits: 0.04,
     knots_are_optimal: 0.04,
     modes_are_fits: 0.04,
+    vanishing_penalties_are_none: 0.04,
     diagnoses_agree: 0.04,
 }
 
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_random_problems(check):
-    for_each_case(check, CHECKS[check])
+    for_each_case(check, range(round(CASES * CHECKS[check])))
+
+
+@pytest.mark.parametrize(
+    ("check", "seeds"),
+    [
+        (fits_agree, [17357, 20452, 40505, 43246, 45324, 47385]),  # Separation leaves one row, under bounds.
+        (paths_are_optimal, [1575, 3341]),  # Some rows lose their curvature along the path.
+        (vanishing_penalties_are_none, [3783, 6451, 19766, 29597]),  # Near repeats feign separation.
+        (vanishing_penalties_are_none, [11290, 23040, 38624]),  # The last correlations of `lars` are tiny.
+        (vanishing_penalties_are_none, [788, 9425, 10371, 16758, 33688]),  # Columns repeat both nearly and exactly.
+    ],
+)
+def test_rare_cases(check, seeds):
+    for_each_case(check, seeds)
 
 
 def large_answers():

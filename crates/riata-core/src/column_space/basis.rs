@@ -73,8 +73,13 @@ impl Basis {
 
     pub(super) fn of_wide(all: &Columns<'_>, watch: &Watch) -> Result<Self> {
         let roots = all.root_shares(0..all.matrix.rows());
-        let Pivoted { chosen, factor, directions } =
-            linalg::pivoted(&all.varying, &|columns| all.select(columns), (&roots, all.intercept), DEPENDENT, watch)?;
+        let Pivoted { chosen, factor, directions } = linalg::pivoted(
+            &all.varying,
+            &|columns| all.select(columns),
+            (&roots, all.intercept),
+            all.tolerance,
+            watch,
+        )?;
         Ok(Self { relations: Relations::Implied(directions), ..Self::new(all, chosen, factor) })
     }
 
@@ -128,7 +133,7 @@ impl Basis {
                 kernels::add_scaled(&mut gradient, 1.0, &sum.1);
             }
             self.factor.forward(&mut gradient);
-            if squares - kernels::dot(&gradient, &gradient) > DEPENDENT * DEPENDENT {
+            if squares - kernels::dot(&gradient, &gradient) > all.tolerance * all.tolerance {
                 return Ok(None);
             }
             self.factor.backward(&mut gradient);
@@ -139,7 +144,7 @@ impl Basis {
 
     fn from_rows(all: &Columns<'_>, watch: &Watch) -> Result<Self> {
         let whole = Self::new(all, all.varying.clone(), all.triangle(&all.varying, watch)?.factor());
-        if whole.inflation.iter().all(|inflation| inflation.sqrt() * DEPENDENT < 0.1) {
+        if whole.inflation.iter().all(|inflation| inflation.sqrt() * all.tolerance < 0.1) {
             return Ok(whole);
         }
         let size = all.varying.len();
@@ -150,7 +155,7 @@ impl Basis {
             triangle.select(slots, |_| (0.0, 1.0))
         };
         let Pivoted { chosen, factor, directions } =
-            linalg::pivoted(&all.varying, &select, (&vec![1.0; size], false), DEPENDENT, watch)?;
+            linalg::pivoted(&all.varying, &select, (&vec![1.0; size], false), all.tolerance, watch)?;
         let basis = Self::new(all, chosen, factor);
         let relations = basis.relate(&select(&basis.dependent), &directions);
         Ok(Self { relations: Relations::Stored(relations), ..basis })

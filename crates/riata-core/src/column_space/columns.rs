@@ -26,6 +26,8 @@ pub(crate) struct Columns<'a> {
     pub constant: Vec<usize>,
     /// The coefficient whose norm counts, for each unit of `Z`'s coefficient.
     pub(super) metric: Vec<f64>,
+    /// A column this near the span of others is dependent.
+    pub(super) tolerance: f64,
     means: Vec<f64>,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Columns<'a> {
             weights,
             weight: weights.map_or(matrix.rows() as f64, kernels::sum),
             metric: (0..count).map(|j| scaling.penalised[j] * (own.factors[j] / scaling.factors[j])).collect(),
+            tolerance: super::DEPENDENT,
             scaling: own,
             shifts: vec![0.0; count],
             varying,

@@ -22,7 +22,7 @@ use crate::{Buffer, Result, linalg};
 
 /// A column of length one this near the span of others is dependent. For a pair, the ratio of their singular values
 /// is then 1e-12.
-const DEPENDENT: f64 = 2e-12;
+pub(crate) const DEPENDENT: f64 = 2e-12;
 /// The most columns whose Gram matrix is factored.
 const LARGEST_TALL: usize = 15_000;
 /// The most rows² × columns that are factored when there are more columns than rows.
@@ -50,6 +50,16 @@ impl<'a> ColumnSpace<'a> {
         let usable = |weights: &[f64]| weights.iter().all(|w| w.is_finite()) && weights.iter().any(|&w| w > 0.0);
         ensure!(weights.is_none_or(usable), Convergence, "the rows' weights are all zero, or not finite");
         let columns = Columns::new((matrix, &Spread::of(matrix, weights), scaling), chosen, intercept, weights);
+        Ok(Self::factored(columns, None, watch)?.0)
+    }
+
+    /// Of all columns, and an intercept, in some rows of a larger table. What little they leave of a column is kept,
+    /// since the whole table may leave more.
+    pub fn of_part(matrix: &'a Matrix, weights: Option<&'a [f64]>, watch: &Watch) -> Result<Self> {
+        let (spread, all) = (Spread::of(matrix, weights), Vec::from_iter(0..matrix.columns()));
+        let scaling = Scaling::new(&spread, true, &vec![true; all.len()]);
+        let mut columns = Columns::new((matrix, &spread, &scaling), &all, true, weights);
+        columns.tolerance /= 50.0;
         Ok(Self::factored(columns, None, watch)?.0)
     }
 

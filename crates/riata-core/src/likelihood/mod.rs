@@ -20,7 +20,7 @@ use crate::diagnose::separation::{self, Separated};
 use crate::error::ensure;
 use crate::inference::Covariance;
 use crate::model::Data;
-use crate::optimize::{Accuracy, Point, RowState, Sample, Solution, Unpenalised};
+use crate::optimize::{Accuracy, Point, RowState, Sample, Solution, Unpenalised, is_unfelt};
 use crate::threads::Watch;
 use crate::{Error, Family, Fit, FitSettings, Inference, PerColumn, Reference, Result, Test};
 
@@ -51,11 +51,12 @@ pub(crate) fn for_paths<'a>(
     alphas: Option<&[f64]>,
     watch: &Watch,
 ) -> Result<Cow<'a, Data>> {
-    let is_penalised = alphas.is_none_or(|alphas| !alphas.contains(&0.0));
+    let is_penalised =
+        alphas.is_none_or(|alphas| !alphas.last().is_some_and(|&least| is_unfelt(data, settings, least)));
     if let Some(found) = unpenalised_separation(data, settings, is_penalised, watch)? {
         return Err(Error::Model(format!(
-            "the columns with no penalty separate the outcome, so no finite path exists. Give them a penalty, or use \
-             `fit` for the limit. {}",
+            "the columns with no penalty, or one too faint to tell from none, separate the outcome, so the path has no \
+             finite end. Give them a penalty, or use `fit` for the limit. {}",
             found.separation.warning().unwrap_or_default()
         )));
     }
@@ -98,7 +99,7 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
     }
     let data = &*theta::settled_for_penalties(data, watch)?;
     let solve = |sample: &Sample<'_>| Fit::penalised(sample, settings, watch);
-    match unpenalised_separation(data, per_column, settings.alpha > 0.0, watch)? {
+    match unpenalised_separation(data, per_column, !is_unfelt(data, per_column, settings.alpha), watch)? {
         None => solve(&Sample::whole(data)),
         Some(found) => limit::fit(data, settings, found, watch, solve),
     }

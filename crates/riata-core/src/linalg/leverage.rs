@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::{Cholesky, add_product, product, row_products};
+use super::{Cholesky, Triangle, add_product, product, row_products, squared_lengths};
 use crate::design::{Matrix, Moments, Part, RowWeights, Rows, Scaling, TILE_ROWS};
 use crate::error::ensure;
 use crate::threads::{self, Watch, pieces};
@@ -12,6 +12,10 @@ use crate::{Result, kernels};
 const LARGEST: usize = 15_000;
 /// A ridge this small, as a share of the total curvature, changes nothing but lets dependent columns be factored.
 const LEAST_RIDGE: f64 = 1e-12;
+/// Past this VIF, that ridge and the products' rounding would show, so the factor is taken from the rows.
+const MOST_INFLATION: f64 = 1e8;
+/// The least ridge for a factor from the rows.
+const LEAST_ROOTED_RIDGE: f64 = 1e-25;
 
 /// The diagonal of the hat matrix `H^½·Z·(Zᵀ·H·Z + ridge)⁻¹·Zᵀ·H^½`, where `Z` has the scaled `columns` and perhaps an
 /// unpenalised intercept, and `H` is the rows' `curvature`.
@@ -62,8 +66,18 @@ pub(crate) fn leverages(
         let means: Vec<f64> = (0..size).map(|slot| moments.mean_from(slot, centres[columns[slot]])).collect();
         let ridge_at = |slot: usize| ridge[slot].max(LEAST_RIDGE * mass);
         let entry = |i, j| moments.products[(i, j)] + mass * means[i] * means[j] + f64::from(i == j) * ridge_at(j);
-        let inverse = Cholesky::new(size, 0.1 * LEAST_RIDGE * mass, entry).inverse_lower();
+        let mut inverse = Cholesky::new(size, 0.1 * LEAST_RIDGE * mass, entry).inverse_lower();
         let selection = matrix.select(columns.iter().copied(), |j| (centres[j], scaling.factors[j]));
+        if squared_lengths(&inverse).iter().any(|inflation| inflation * mass > MOST_INFLATION) {
+            let mut triangle = Triangle::of_tiles((rows, size), watch, &|rows| {
+                let mut tile = Mat::zeros(rows.len(), size);
+                selection.write(Rows::Range(rows.start, rows.end), Some(&roots[rows]), &mut tile);
+                Ok(tile)
+            })?;
+            let root = |slot: usize| ridge[slot].max(LEAST_ROOTED_RIDGE * mass).sqrt();
+            triangle.absorb(Mat::from_fn(size, size, |i, j| if i == j { root(j) } else { 0.0 }));
+            inverse = triangle.factor().inverse_lower();
+        }
         let tiles = threads::map(rows * size, pieces(0..rows, TILE_ROWS), |rows| {
             watch.check()?;
             let [mut tile, mut whitened] = [(); 2].map(|()| Mat::zeros(rows.len(), size));

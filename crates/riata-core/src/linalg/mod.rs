@@ -7,6 +7,7 @@ mod cholesky;
 mod kernel;
 mod leverage;
 mod pivoted;
+mod tableau;
 mod triangle;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 pub(crate) use kernel::row_products;
 pub(crate) use leverage::leverages;
 pub(crate) use pivoted::{Pivoted, pivoted};
+pub(crate) use tableau::Tableau;
 pub(crate) use triangle::Triangle;
 
 use crate::threads::{self, pieces};
@@ -100,9 +102,18 @@ pub(crate) fn eigen(matrix: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
     if matrix.nrows() == 0 {
         return Ok((Vec::new(), Mat::new()));
     }
-    let failed = |_| Error::Convergence("an eigendecomposition failed; rescale the columns".into());
-    let decomposition = matrix.self_adjoint_eigen(Side::Lower).map_err(failed)?;
-    let values = decomposition.S().column_vector().iter().map(|value| value.max(0.0)).collect();
+    let failed = || Error::Convergence("an eigendecomposition failed; rescale the columns".into());
+    // Past 128 rows faer takes for zero whatever is under 2e-15, at any scale. A power of two rounds nothing.
+    let unit = matrix.diagonal().column_vector().norm_max().max(f64::MIN_POSITIVE).log2().floor().exp2();
+    let size = matrix.nrows();
+    let scaled = Mat::from_fn(size, size, |i, j| if i >= j { matrix[(i, j)] / unit } else { 0.0 });
+    // It would spend 32·n² sweeps on a NaN.
+    if !scaled.is_all_finite() {
+        return Err(failed());
+    }
+    let decomposition = scaled.self_adjoint_eigen(Side::Lower).map_err(|_| failed())?;
+    drop(scaled);
+    let values = decomposition.S().column_vector().iter().map(|value| value.max(0.0) * unit).collect();
     Ok((values, decomposition.U().to_owned()))
 }
 

@@ -57,10 +57,11 @@ impl Ascent<'_> {
                 self.noise.check(level.scale)?;
                 solver.reweigh(&self.all_multipliers(&point, level.scale, is_loose && round == 0));
                 let optimality = solver.optimality(&point);
+                let breach = optimality - solver.rounding();
                 let is_settled = level.gain <= SETTLED * data.observations;
-                if (round > 0 && optimality <= Accuracy::FIT.aim && is_settled) || round == MOST_ROUNDS {
+                if (round > 0 && breach <= Accuracy::FIT.aim && is_settled) || round == MOST_ROUNDS {
                     ensure!(
-                        optimality <= Accuracy::FIT.optimality && is_settled,
+                        breach <= Accuracy::FIT.optimality && is_settled,
                         Convergence,
                         "the search for the mode reached an optimality of {optimality:.1e}, short of {:e}; use a \
                          narrower prior, or drop columns that nearly repeat others",
@@ -127,12 +128,12 @@ impl Ascent<'_> {
     }
 
     fn all_multipliers(&self, point: &Point, scale: f64, is_loose: bool) -> Vec<Strength> {
-        let of_column = |(prior, &b): (&Marginal, &f64)| {
+        let of_column = |(prior, b): (&Marginal, f64)| {
             let Strength { l1, l2 } = self.multipliers(prior, b, scale);
             let is_capped = is_loose && !prior.shape.is_log_concave();
             Strength { l1, l2: if is_capped { l2.min(SLIGHT * self.null.curvature) } else { l2 } }
         };
-        self.coordinates.marginals.iter().zip(&point.coef).map(of_column).collect()
+        self.coordinates.arguments(point).map(of_column).collect()
     }
 
     /// The penalty that has the prior's slope at `b`, and lies on or above minus its logarithm.

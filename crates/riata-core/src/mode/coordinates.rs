@@ -104,6 +104,12 @@ impl<'a> Coordinates<'a> {
         self.marginals.push(marginal);
     }
 
+    /// Each of the marginals, with its argument at a point.
+    pub fn arguments(&self, point: &Point) -> impl Iterator<Item = (&Marginal, f64)> {
+        let tied = self.tie.as_ref().map(|tie| tie.at(&point.coef));
+        self.marginals.iter().zip(point.coef.iter().copied().chain(tied))
+    }
+
     /// Where the model is that of no columns, with this intercept.
     pub fn without_effects(&self, intercept: f64) -> (f64, Vec<f64>) {
         let mut coef: Vec<f64> = self.alone.iter().map(|&column| -self.priors.columns[column].loc).collect();

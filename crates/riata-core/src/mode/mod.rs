@@ -69,7 +69,7 @@ impl Mode {
             return Peak::find(data, priors, watch);
         }
         let (null, coordinates) = (Null::of(&Sample::whole(data), watch)?, Coordinates::new(data, priors));
-        let noise = Noise::new(data, priors, &coordinates.marginals, &null);
+        let noise = Noise::new(data, priors, &coordinates, &null);
         let moves_theta = data.family() == Family::NegativeBinomial(None) && priors.scale.known().is_none();
         // A constant response leaves nothing to measure against but the misfit at the priors' centres.
         let is_constant = null.loss <= if data.family().is_quadratic() { 0.0 } else { 1e-14 };

@@ -1,5 +1,6 @@
 //! The log posterior as a function of σ or of the dispersion, with the coefficients held.
 
+use super::coordinates::Coordinates;
 use crate::error::ensure;
 use crate::likelihood::saturated::Saturated;
 use crate::likelihood::theta::{self, Counts};
@@ -7,14 +8,14 @@ use crate::model::Data;
 use crate::optimize::{Null, Point, Sample};
 use crate::prior::Resolved;
 use crate::threads::Watch;
-use crate::{Family, Marginal, Result, ScalePrior};
+use crate::{Family, Result, ScalePrior};
 
 /// The range of the logarithm of σ or of a gamma's dispersion.
 pub(crate) const RANGE: (f64, f64) = (-352.0, 354.0);
 
 pub(super) struct Noise<'a> {
     priors: &'a Resolved,
-    marginals: &'a [Marginal],
+    coordinates: &'a Coordinates<'a>,
     likelihood: Likelihood,
     /// The known value, or else a guess from the model with no columns.
     pub start: f64,
@@ -51,7 +52,7 @@ pub(crate) fn dispersion_and_sigma(family: Family, scale: f64) -> (f64, f64) {
 }
 
 impl<'a> Noise<'a> {
-    pub fn new(data: &Data, priors: &'a Resolved, marginals: &'a [Marginal], null: &Null) -> Self {
+    pub fn new(data: &Data, priors: &'a Resolved, coordinates: &'a Coordinates<'a>, null: &Null) -> Self {
         let variance = 2.0 * null.loss * data.total_weight / data.observations;
         let share: f64 = if (data.columns() + 1) as f64 >= data.observations { 1e-6 } else { 1e-9 };
         let (likelihood, start, share, range) = match (priors.scale.known(), data.family()) {
@@ -67,20 +68,18 @@ impl<'a> Noise<'a> {
         };
         let can_vanish = share > 0.0 && !matches!(priors.scale, ScalePrior::InverseGamma { .. });
         let vanishing = if can_vanish { (share * start).max(2.0 * RANGE.0.exp()) } else { 0.0 };
-        Self { priors, marginals, likelihood, start: if start > 0.0 { start } else { 1.0 }, vanishing, range }
+        Self { priors, coordinates, likelihood, start: if start > 0.0 { start } else { 1.0 }, vanishing, range }
     }
 
     /// The nearest maximum to `scale`, at a point of `sample`.
     pub fn best(&self, sample: &Sample<'_>, point: &Point, scale: f64, watch: &Watch) -> Result<Level> {
         let (data, half_deviance) = (sample.data, point.loss * sample.total);
         let log_prior = |per_sigma: bool, sigma: f64| -> f64 {
-            let chosen = self.marginals.iter().zip(&point.coef).filter(|(prior, _)| prior.per_sigma == per_sigma);
-            chosen.map(|(prior, &b)| prior.log_density(b, sigma).value).sum()
+            let chosen = self.coordinates.arguments(point).filter(|(prior, _)| prior.per_sigma == per_sigma);
+            chosen.map(|(prior, b)| prior.log_density(b, sigma).value).sum()
         };
         let needs_predictor = matches!(self.likelihood, Likelihood::NegativeBinomial(_));
-        // A tied point has one more coefficient, which is no column's.
-        let of_columns = || point.restricted(&Vec::from_iter(0..data.columns()));
-        let predictor = if needs_predictor { sample.predictor(&of_columns()) } else { Vec::new() };
+        let predictor = if needs_predictor { sample.predictor(point) } else { Vec::new() };
         let varying = |log_scale: f64| {
             let scale = log_scale.exp();
             let (dispersion, sigma) = dispersion_and_sigma(data.family(), scale);

@@ -17,7 +17,7 @@ pub(super) struct Tie {
     pub direction: Vec<f64>,
 }
 
-/// A solver whose points have `a` as one more coefficient, if there is a tie.
+/// A solver that takes one more multiplier than there are columns, that of `a`, if there is a tie.
 pub(super) struct Tied<'a> {
     free: Reweighted<'a>,
     tie: Option<&'a Tie>,
@@ -44,13 +44,9 @@ impl<'a> Tied<'a> {
         self.free.reweigh(free);
     }
 
-    /// The point at these coefficients, whatever they say of `a`. The row state follows it.
-    pub fn evaluate(&mut self, intercept: f64, mut coef: Vec<f64>) -> Point {
-        let Some(tie) = self.tie else { return self.free.evaluate(intercept, coef) };
-        coef.truncate(tie.direction.len());
-        let mut point = self.free.evaluate(intercept, coef);
-        point.coef.push(tie.at(&point.coef));
-        point
+    /// The point at these coefficients. The row state follows it.
+    pub fn evaluate(&mut self, intercept: f64, coef: Vec<f64>) -> Point {
+        self.free.evaluate(intercept, coef)
     }
 
     pub fn approach(&mut self, point: Point) -> Result<Point> {
@@ -60,7 +56,7 @@ impl<'a> Tied<'a> {
     /// Goes from `point`, the last one evaluated, to the minimum.
     pub fn minimise(&mut self, point: Point) -> Result<Point> {
         let Some(tie) = self.tie else { return self.free.minimise(point) };
-        let mut latest = self.trial(tie, self.multiplier, point.coef[..tie.direction.len()].to_vec())?;
+        let mut latest = self.trial(tie, self.multiplier, point.coef)?;
         let (mut opposite, mut stride) = (None::<Trial>, 1.0);
         for _ in 0..MOST_TRIALS {
             if self.breach(tie, latest.shortfall) <= AIM {
@@ -110,9 +106,14 @@ impl<'a> Tied<'a> {
 
     pub fn optimality(&self, point: &Point) -> f64 {
         let Some(tie) = self.tie else { return self.free.optimality(point) };
-        let mut tilted = point.restricted(&Vec::from_iter(0..tie.direction.len()));
+        let mut tilted = point.clone();
         kernels::add_scaled(&mut tilted.gradient, self.multiplier, &tie.direction);
         self.free.optimality(&tilted).max(self.breach(tie, self.shortfall(tie, self.multiplier, &tilted.coef)))
+    }
+
+    /// How much of that rounding could explain.
+    pub fn rounding(&self) -> f64 {
+        self.free.rounding
     }
 
     pub fn into_rows(self) -> RowState {
@@ -121,7 +122,7 @@ impl<'a> Tied<'a> {
 }
 
 impl Tie {
-    fn at(&self, coef: &[f64]) -> f64 {
+    pub fn at(&self, coef: &[f64]) -> f64 {
         self.base + kernels::dot(&self.direction, coef)
     }
 

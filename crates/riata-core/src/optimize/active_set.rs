@@ -28,6 +28,8 @@ pub(crate) struct ActiveSet {
     free: Vec<Free>,
     /// How many more times to factor before descent gets another try.
     descent_ban: usize,
+    /// A diagonal past this is a prior's, whose rounding says nothing of the other pivots.
+    pub ceiling: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +44,7 @@ struct Free {
 
 impl ActiveSet {
     pub fn new(hessian: Mat<f64>) -> Self {
-        Self { hessian, factor: Cholesky::default(), free: Vec::new(), descent_ban: 0 }
+        Self { hessian, factor: Cholesky::default(), free: Vec::new(), descent_ban: 0, ceiling: f64::INFINITY }
     }
 
     /// Replaces the Hessian, keeping the factor's memory.
@@ -164,7 +166,7 @@ impl ActiveSet {
             |&index: &usize| Free { index, l2: terms[index].l2, piece: terms[index].piece(0.0, 0.0), descent: 0.0 };
         self.free.extend(entering.iter().map(entrant));
         let indices: Vec<usize> = self.free.iter().map(|free| free.index).collect();
-        let largest = entering.iter().map(|&j| self.hessian[(j, j)]).fold(1e-200, f64::max);
+        let largest = entering.iter().map(|&j| self.hessian[(j, j)].min(self.ceiling)).fold(1e-200, f64::max);
         self.factor.append(entering.len(), 1e-3 * DAMPING * largest, |i, j| {
             let entry = self.hessian[(indices[i], indices[j])];
             if i == j { entry * (1.0 + DAMPING) + terms[indices[i]].l2 } else { entry }

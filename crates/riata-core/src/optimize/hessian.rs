@@ -75,12 +75,16 @@ impl WorkingHessian {
         if self.is_exact || self.age <= 1 {
             return 1.0;
         }
-        let sampled = self.curvature.iter().zip(curvature).step_by((curvature.len() / 1024) | 1);
-        let add = |(ratios, mass): (f64, f64), (then, now): (&f64, &f64)| {
-            (ratios + then * (then / now).min(1e4), mass + then)
-        };
-        let (ratios, mass) = sampled.fold((0.0, 0.0), add);
-        4.0 * self.drift * ratios / mass
+        // The worst row, since a direction may move it alone, as a rare level's does. Blocks spare most divisions.
+        let mut worst = 8.0 / self.drift;
+        for (then, now) in self.curvature.chunks(64).zip(curvature.chunks(64)) {
+            if then.iter().zip(now).fold(false, |exceeds, (then, now)| exceeds | (*then > worst * now)) {
+                let ratios = then.iter().zip(now).map(|(then, now)| then / now.max(1e-8 * then));
+                worst = ratios.fold(worst, f64::max);
+            }
+        }
+        // The excess that is asked for has a margin of its own.
+        0.5 * self.drift * worst
     }
 
     pub fn charge(&mut self, pass: usize) {

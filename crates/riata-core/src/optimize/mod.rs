@@ -8,7 +8,6 @@
 
 mod abreast;
 mod active_set;
-mod collinear;
 mod column_store;
 mod descent;
 mod dual;
@@ -23,6 +22,7 @@ mod polish;
 mod quadratic;
 mod reweighted;
 mod ridge;
+mod root;
 mod row_kernel;
 mod sample;
 mod screened;
@@ -33,11 +33,12 @@ mod together;
 mod unpenalised;
 mod waypoint;
 
+pub(crate) use faint::is_unfelt;
 pub(crate) use newton::Point;
 pub(crate) use optimizer::{Optimizer, prefers_sums};
 pub use penalty::PerColumn;
 pub(crate) use penalty::{Penalty, Strength, Term};
-pub(crate) use polish::{ILL_CONDITIONED, Polish};
+pub(crate) use polish::{Polish, Polished, is_collinear};
 pub(crate) use reweighted::{Null, Reweighted};
 pub(crate) use ridge::Scorer;
 pub(crate) use sample::{RowState, Sample, intercept_root};
@@ -127,15 +128,31 @@ impl Solution {
 
     /// Attaches the certificate, or fails if that misses the tolerance.
     pub fn certified(self, optimality: f64, accuracy: Accuracy) -> Result<Self> {
+        let solution = Self { optimality, ..self };
+        solution.check(accuracy.optimality).map(|()| solution)
+    }
+
+    /// Fails if the certificate is over the `limit`.
+    pub fn check(&self, limit: f64) -> Result<()> {
         ensure!(
-            optimality <= accuracy.optimality && self.intercept.is_finite(),
+            self.optimality <= limit && self.intercept.is_finite(),
             Convergence,
-            "at alpha = {:e} the fit reached an optimality of {optimality:.1e}, short of {:e}; \
+            "at alpha = {:e} the fit reached an optimality of {:.1e}, short of {limit:.0e}; \
              use a larger alpha, or drop columns that nearly repeat others",
             self.alpha,
-            accuracy.optimality
+            self.optimality
         );
-        Ok(Self { optimality, ..self })
+        Ok(())
+    }
+
+    /// The intercept and every coefficient, in the solvers' units.
+    pub fn in_solver_units(&self, scaling: &Scaling) -> (f64, Vec<f64>) {
+        let (mut intercept, mut coef) = (self.intercept, vec![0.0; scaling.columns()]);
+        for (column, value) in self.entries() {
+            coef[column] = value / scaling.factors[column];
+            intercept += value * scaling.centres[column];
+        }
+        (intercept, coef)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> {

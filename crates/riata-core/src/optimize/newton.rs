@@ -94,6 +94,7 @@ pub(crate) struct Newton<'a> {
     pub sample: &'a Sample<'a>,
     pub penalty: Penalty,
     pub rows: RowState,
+    /// What tolerances are shares of: see [`PerColumn::yardstick`].
     pub null_loss: f64,
     /// The rows' mean curvature at the null model.
     pub null_curvature: f64,
@@ -117,9 +118,10 @@ impl<'a> Newton<'a> {
         let Evaluation { loss, gradient, .. } = sample.evaluate(&all.selection, intercept, &coef, &mut rows);
         ensure!(loss.is_finite(), Data, "the deviance overflows; check that the offset is on the link's scale");
         let null_curvature = rows.mass / sample.total;
-        let penalty = Penalty::new(settings, &sample.scaling, &gradient, (2.0 * loss * null_curvature).sqrt());
+        let null_loss = settings.yardstick(&sample.scaling, !sample.data.family().is_quadratic(), loss, null_curvature);
+        let penalty = Penalty::new(settings, &sample.scaling, &gradient, (2.0 * null_loss * null_curvature).sqrt());
         let stepper = Stepper::new(sample, solver);
-        let newton = Self { sample, penalty, rows, null_loss: loss, null_curvature, stepper, tilt: Vec::new(), watch };
+        let newton = Self { sample, penalty, rows, null_loss, null_curvature, stepper, tilt: Vec::new(), watch };
         Ok((newton, Point { intercept, coef, loss, intercept_gradient: 0.0, gradient }))
     }
 

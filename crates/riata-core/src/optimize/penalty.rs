@@ -32,6 +32,16 @@ impl PerColumn {
         self.lower.iter().chain(&self.upper).any(|bound| bound.is_finite())
     }
 
+    /// The loss that tolerances are shares of. That is the null model's, unless it fits so well that only rounding is
+    /// left, as for a constant response. It is then the loss of a move to the bounds, and by one unit of a link.
+    pub(crate) fn yardstick(&self, scaling: &Scaling, has_link: bool, null_loss: f64, curvature: f64) -> f64 {
+        let rest = |column: usize| self.bounds(column).0.max(0.0).min(self.bounds(column).1) / scaling.factors[column];
+        let columns = 0..if self.is_bounded() { scaling.columns() } else { 0 };
+        let reach = f64::from(has_link) + columns.map(|column| rest(column).abs()).sum::<f64>();
+        let moved = curvature * reach * reach;
+        if null_loss <= 1e-13 * moved { moved } else { null_loss }
+    }
+
     /// Whether some coefficient may be other than zero under any penalty.
     pub(crate) fn moves_unpenalised(&self) -> bool {
         self.is_bounded() || self.penalty_factor.contains(&0.0)

@@ -1,116 +1,158 @@
-//! Finishes a mode, or a streamed fit, whose columns nearly repeat each other, by Newton steps from a QR factor of the rows.
+//! Finishes a fit or a mode by Newton steps from a [`Root`] of the Hessian, where a small gradient proves little.
 //!
-//! A Hessian squares their condition number, and past about 1e6 no longer shows the directions in which they differ.
-//! The gradient there is small enough to pass the certificate while the estimates are still far off.
-
-use faer::Mat;
+//! A Hessian squares the columns' condition number, and past about 1e6 no longer shows the directions in which they
+//! differ. Along those the gradient is tiny, however much the objective can still fall.
 
 use super::newton::{Candidates, Newton, Point, is_acceptable};
 use super::penalty::{Strength, Term};
+use super::root::Root;
+use super::sample::Sample;
 use crate::column_space::ColumnSpace;
-use crate::design::{Rows, Selection};
-use crate::linalg::{Cholesky, Triangle};
+use crate::design::{Matrix, Scaling};
+use crate::error::ensure;
 use crate::threads::Watch;
-use crate::{Result, kernels};
+use crate::{Buffer, Result, kernels};
 
-/// The condition number of a Hessian from which its steps are not trusted.
-pub(crate) const ILL_CONDITIONED: f64 = 1e9;
-const MOST_STEPS: usize = 50;
-const MOST_HALVINGS: i32 = 8;
+/// The condition number of the correlations up to which ordinary steps suffice.
+const TOLERABLE: f64 = 1e8;
+const MOST_STEPS: usize = 100;
+const MOST_HALVINGS: i32 = 20;
+/// A gain under this share of the null model's loss may be rounding.
+const SLIGHT: f64 = 1e-7;
+const MOST_STALLS: usize = 5;
+/// The rounding in a predictor, for each unit of the coefficients' sizes.
+pub(super) const BLUR: f64 = 16.0 * f64::EPSILON;
 
-pub(crate) struct Polish<'a> {
-    /// One for each coefficient of a point, with no kink.
-    pub terms: &'a [Term],
-    /// The coefficients that move. They have no bounds, and their columns are independent or have a ridge.
-    pub free: Vec<usize>,
-    pub has_intercept: bool,
-    pub total_weight: f64,
-    pub null_loss: f64,
-    pub watch: &'a Watch,
+/// Weighted rows whose cross-products are the Hessian of half the deviance.
+pub(crate) type Curved = (Matrix, Buffer<f64>);
+
+/// Whether some columns nearly repeat others. Exact dependencies do no harm.
+pub(crate) fn is_collinear(sample: &Sample<'_>, columns: &[usize], watch: &Watch) -> Result<bool> {
+    let (data, weights) = (sample.data, sample.weights());
+    let space = ColumnSpace::new(data.matrix(), &sample.scaling, columns, data.settings.intercept, weights, watch)?;
+    Ok(space.basis.condition > TOLERABLE)
 }
 
-impl Polish<'_> {
-    /// Whether a column with this term may move, if the columns span `space`.
-    pub fn frees(space: &ColumnSpace<'_>) -> impl Fn(usize, &Term) -> bool {
-        let slots = space.slots();
-        move |column, term| term.lower < term.upper && (slots[column].is_some() || term.l2 > 0.0)
+/// Its points are over all columns.
+pub(crate) struct Polish<'a> {
+    scaling: &'a Scaling,
+    has_intercept: bool,
+    is_quadratic: bool,
+    total: f64,
+    null_loss: f64,
+    /// The latest, with the columns that it has. A Gaussian model's serves every step.
+    root: Option<(Root, Vec<usize>)>,
+    watch: &'a Watch,
+}
+
+pub(crate) struct Polished {
+    pub point: Point,
+    /// The optimality that rounding its coefficients, which may be huge, could explain. None unless it is the minimum.
+    rounding: Option<f64>,
+}
+
+impl Polished {
+    pub fn is_minimum(&self) -> bool {
+        self.rounding.is_some()
     }
 
-    /// The factor of the Hessian, with any intercept last, from the free columns and the rows' `curvature`.
-    pub fn factor(&self, columns: &Selection<'_>, curvature: &[f64]) -> Result<Cholesky> {
-        let size = self.free.len() + usize::from(self.has_intercept);
-        let of_rows = Triangle::of_tiles((curvature.len(), size), self.watch, &|rows| {
-            let roots: Vec<f64> = curvature[rows.clone()].iter().map(|w| (w / self.total_weight).sqrt()).collect();
-            let mut tile = Mat::from_fn(rows.len(), size, |row, _| roots[row]);
-            columns.write(Rows::Range(rows.start, rows.end), Some(&roots), &mut tile);
-            Ok(tile)
-        })?;
-        let mut stack = Mat::zeros(size + self.free.len(), size);
-        stack.get_mut(..size, ..).copy_from(of_rows.lower.get(..size, ..size).transpose());
-        self.free.iter().enumerate().for_each(|(k, &j)| stack[(size + k, k)] = self.terms[j].l2.sqrt());
-        Ok(Triangle::of(stack).factor())
+    /// The optimality that is allowed in place of `limit`. Fails unless the point is the minimum.
+    pub fn allowance(&self, limit: f64) -> Result<f64> {
+        ensure!(
+            self.is_minimum(),
+            Convergence,
+            "the fit did not settle; drop columns that nearly repeat others, as `prune` does, or use a larger `alpha`"
+        );
+        Ok(limit + self.rounding.unwrap_or(0.0))
+    }
+}
+
+impl<'a> Polish<'a> {
+    pub fn new(sample: &'a Sample<'a>, null_loss: f64, watch: &'a Watch) -> Self {
+        let (has_intercept, is_quadratic) = (sample.data.settings.intercept, sample.data.family().is_quadratic());
+        Self {
+            scaling: &sample.scaling,
+            has_intercept,
+            is_quadratic,
+            total: sample.total,
+            null_loss,
+            root: None,
+            watch,
+        }
     }
 
-    /// The intercept and coefficients at the minimum. `evaluate` gives the point at some, and the factor there.
+    /// Goes from an intercept and coefficients as near the minimum as rounding allows.
     pub fn run(
-        &self,
+        &mut self,
+        terms: &[Term],
         (intercept, coef): (f64, Vec<f64>),
-        mut evaluate: impl FnMut(f64, Vec<f64>) -> Result<(Point, Cholesky)>,
-    ) -> Result<(f64, Vec<f64>)> {
-        let ((mut point, mut factor), mut last_gain) = (evaluate(intercept, coef)?, f64::INFINITY);
-        'steps: for _ in 0..MOST_STEPS {
-            let slopes = self.free.iter().map(|&j| self.terms[j].descent(point.coef[j], point.gradient[j]));
-            let mut step: Vec<f64> = slopes.chain(self.has_intercept.then_some(-point.intercept_gradient)).collect();
-            factor.forward(&mut step);
-            let gain = kernels::dot(&step, &step);
-            // Rounding is all that is left once small gains stop shrinking fast.
-            let is_rounding =
-                gain <= 1e-26 * self.null_loss || (gain <= 1e-9 * self.null_loss && gain > 0.1 * last_gain);
-            if is_rounding || !gain.is_finite() {
-                break;
-            }
-            factor.backward(&mut step);
-            for length in (0..=MOST_HALVINGS).map(|halvings| 0.5f64.powi(halvings)) {
-                let mut coef = point.coef.clone();
-                self.free.iter().zip(&step).for_each(|(&j, step)| coef[j] += length * step);
-                let trial = evaluate(point.intercept + length * step.get(self.free.len()).unwrap_or(&0.0), coef)?;
-                let change = Term::total_change(self.terms, &point.coef, &trial.0.coef);
-                if is_acceptable(&point, &trial.0, change, length, gain, self.null_loss) {
-                    ((point, factor), last_gain) = (trial, gain);
-                    continue 'steps;
+        mut evaluate: impl FnMut(f64, Vec<f64>) -> Result<(Point, Option<Curved>)>,
+    ) -> Result<Polished> {
+        let (null_loss, watch) = (self.null_loss, self.watch);
+        let (mut point, mut curved) = evaluate(intercept, coef)?;
+        let (mut last_gain, mut stalls, mut rounding) = (f64::INFINITY, 0, None);
+        let unit = terms.iter().map(|term| term.unit).fold(0.0, f64::max);
+        'steps: for taken in 0..MOST_STEPS {
+            let Some(root) = self.root(terms, curved.take())? else { break };
+            let Some((step, gain)) = root.step(terms, &point, watch)? else { break };
+            let size: f64 = point.coef.iter().map(|b| b.abs()).sum();
+            // Rounding is all that is left once slight gains stop shrinking. Far out in a tail they can do so for a
+            // while, but the steps are long.
+            let is_slight = gain <= SLIGHT * null_loss;
+            let is_stalled = is_slight && gain >= 0.7 * last_gain;
+            let distance: f64 = step.coef.iter().zip(&point.coef).map(|(to, from)| (to - from).abs()).sum();
+            stalls += usize::from(is_stalled);
+            let is_done = is_stalled && (distance <= 1e-3 * size || stalls == MOST_STALLS);
+            let blur = BLUR * size;
+            rounding = is_slight.then_some(blur * root.mass * unit);
+            // The first step may only choose among equal fits, and gain nothing.
+            if !is_done && (taken == 0 || gain > 1e-22 * null_loss) {
+                for length in (0..=MOST_HALVINGS).map(|halvings| 0.5f64.powi(halvings)) {
+                    let towards = |from: f64, to: f64| if length == 1.0 { to } else { from + length * (to - from) };
+                    let coef = point.coef.iter().zip(&step.coef).map(|(&from, &to)| towards(from, to)).collect();
+                    let (trial, there) = evaluate(towards(point.intercept, step.intercept), coef)?;
+                    let change = Term::total_change(terms, &point.coef, &trial.coef);
+                    let is_blurred = trial.loss - point.loss + change <= blur * (point.loss * root.mass).sqrt();
+                    if is_acceptable(&point, &trial, change, length, gain, null_loss) || is_blurred {
+                        (point, curved, last_gain) = (trial, there, gain);
+                        continue 'steps;
+                    }
                 }
             }
             break;
         }
-        Ok((point.intercept, point.coef))
+        Ok(Polished { point, rounding })
+    }
+
+    fn root(&mut self, terms: &[Term], curved: Option<Curved>) -> Result<Option<&Root>> {
+        let movable = Vec::from_iter((0..terms.len()).filter(|&j| terms[j].lower < terms[j].upper));
+        self.root.take_if(|(_, columns)| !self.is_quadratic || *columns != movable);
+        if self.root.is_none() {
+            let Some((matrix, weights)) = curved.filter(|(_, weights)| kernels::sum(weights).is_normal()) else {
+                return Ok(None);
+            };
+            let (scaling, weights) = (self.scaling, Some(&weights[..]));
+            let space = ColumnSpace::new(&matrix, scaling, &movable, self.has_intercept, weights, self.watch)?;
+            self.root = Some((Root::new(&space, scaling, self.total), movable));
+        }
+        Ok(self.root.as_ref().map(|(root, _)| root))
     }
 }
 
 impl Newton<'_> {
-    /// Goes on from `point`, the last one evaluated, if some columns nearly repeat others without doing so exactly.
-    /// None may have a bound, unless it is pinned.
-    pub(super) fn polish(&mut self, candidates: &Candidates<'_>, strength: Strength, point: Point) -> Result<Point> {
-        let (sample, watch, Candidates { columns, matrix, .. }) = (self.sample, self.watch, candidates);
-        let terms = &self.penalty.terms(columns.iter().copied(), strength);
-        let movable = columns.iter().zip(terms).filter(|(_, term)| term.lower < term.upper);
-        let movable: Vec<usize> = movable.map(|(&column, _)| column).collect();
-        if movable.len() > matrix.rows() || terms.iter().any(|term| term.l1 > 0.0) {
-            return Ok(point);
-        }
-        let has_intercept = sample.data.settings.intercept;
-        let curvature = self.rows.curvature.clone();
-        let space = ColumnSpace::new(matrix, &sample.scaling, &movable, has_intercept, Some(&curvature), watch);
-        // Where the rows have no curvature left, or are too many to factor, the certificate has the last word.
-        let Some(space) = space.ok().filter(|space| space.basis.condition > ILL_CONDITIONED) else { return Ok(point) };
-        let frees = Polish::frees(&space);
-        let free: Vec<usize> = (0..columns.len()).filter(|&slot| frees(columns[slot], &terms[slot])).collect();
-        let selection = sample.scaling.select(matrix, free.iter().map(|&slot| columns[slot]));
-        let polish =
-            Polish { terms, free, has_intercept, total_weight: sample.total, null_loss: self.null_loss, watch };
-        let (intercept, coef) = polish.run((point.intercept, point.coef), |intercept, coef| {
-            let point = self.evaluate(candidates, intercept, coef);
-            Ok((point, polish.factor(&selection, &self.rows.curvature)?))
+    /// Polishes an intercept and coefficients over `all` columns. The row state follows the result.
+    pub(super) fn polish(
+        &mut self,
+        polish: &mut Polish<'_>,
+        all: &Candidates<'_>,
+        strength: Strength,
+        start: (f64, Vec<f64>),
+    ) -> Result<Polished> {
+        let terms = self.penalty.terms(all.columns.iter().copied(), strength);
+        let Polished { point, rounding } = polish.run(&terms, start, |intercept, coef| {
+            let point = self.evaluate(all, intercept, coef);
+            Ok((point, Some((all.matrix.clone(), self.rows.curvature.clone().into()))))
         })?;
-        Ok(self.evaluate(candidates, intercept, coef))
+        Ok(Polished { point: self.evaluate(all, point.intercept, point.coef), rounding })
     }
 }

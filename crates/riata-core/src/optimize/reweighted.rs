@@ -3,9 +3,10 @@
 
 use super::newton::{Candidates, Newton, Point};
 use super::penalty::{Penalty, PerColumn, Strength};
+use super::polish::{Polish, is_collinear};
 use super::sample::{RowState, Sample};
 use super::step::Stepper;
-use super::{Accuracy, Solver};
+use super::{Accuracy, Solver, faint};
 use crate::Result;
 use crate::threads::Watch;
 
@@ -17,6 +18,8 @@ const MOST_RUNGS: usize = 20;
 pub(crate) struct Reweighted<'a> {
     newton: Newton<'a>,
     candidates: Candidates<'a>,
+    /// The optimality that the rounding of the last minimum could explain, if its coefficients were huge.
+    pub rounding: f64,
 }
 
 /// The model with no columns, which sets the scale of every tolerance.
@@ -51,7 +54,8 @@ impl<'a> Reweighted<'a> {
             tilt: Vec::new(),
             watch,
         };
-        Self { newton, candidates: Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect()) }
+        let candidates = Candidates::new(sample, sample.data.matrix(), (0..sample.data.columns()).collect());
+        Self { newton, candidates, rounding: 0.0 }
     }
 
     /// Sets each column's multipliers.
@@ -82,11 +86,20 @@ impl<'a> Reweighted<'a> {
     /// Goes from `point`, the last one evaluated, to the minimum.
     pub fn minimise(&mut self, point: Point) -> Result<Point> {
         let point = self.newton.minimise(&self.candidates, WHOLE, point, None, Accuracy::FIT)?;
-        if self.newton.stepper.suspects_dependence() {
-            self.newton.polish(&self.candidates, WHOLE, point)
-        } else {
-            Ok(point)
+        self.rounding = 0.0;
+        let Newton { sample, ref penalty, null_loss, null_curvature, watch, .. } = self.newton;
+        let loose = || faint::columns(penalty, WHOLE, faint::WEAK_RIDGE * null_curvature);
+        let Some(loose) = self.newton.stepper.suspects_dependence().then(loose) else { return Ok(point) };
+        if !faint::is_affordable(sample.data, penalty, WHOLE)
+            || loose.len() < 2
+            || !is_collinear(sample, &loose, watch)?
+        {
+            return Ok(point);
         }
+        let mut polish = Polish::new(sample, null_loss, watch);
+        let polished = self.newton.polish(&mut polish, &self.candidates, WHOLE, (point.intercept, point.coef))?;
+        self.rounding = polished.allowance(0.0)?;
+        Ok(polished.point)
     }
 
     /// The minimum with `tilt·b` added to the objective, for a model with no intercept.

@@ -65,6 +65,7 @@ pub(crate) struct Screened<'a> {
     /// Columns that a check caught outside the candidates.
     caught: Vec<usize>,
     top: f64,
+    null_deviance: f64,
     /// How many solutions a forecast uses. A Gaussian path is straight between its knots.
     remembered: usize,
     /// How many alphas to solve side by side next; zero where that does not pay.
@@ -77,6 +78,7 @@ impl<'a> Screened<'a> {
         let data = sample.data;
         let all = Candidates::new(sample, data.matrix(), (0..data.columns()).collect());
         let (mut newton, mut point) = Newton::at_null(sample, &all, settings, solver, watch)?;
+        let null_deviance = 2.0 * point.loss * sample.total;
         let resting = newton.penalty.resting();
         if resting != point.coef {
             point = newton.evaluate(&all, point.intercept, resting);
@@ -90,6 +92,7 @@ impl<'a> Screened<'a> {
             },
             top: newton.penalty.least_holding(&point.coef, &point.gradient),
             latest: Waypoint::whole(f64::INFINITY, &point, newton.penalty.unit),
+            null_deviance,
             newton,
             settings,
             everything: all.selection,
@@ -119,7 +122,7 @@ impl<'a> Screened<'a> {
     }
 
     pub fn null_deviance(&self) -> f64 {
-        2.0 * self.newton.null_loss * self.newton.sample.total
+        self.null_deviance
     }
 
     /// `H·vector`, with `H` the Hessian at the null model's mean curvature.
@@ -269,7 +272,7 @@ impl<'a> Screened<'a> {
                 let coef = columns.iter().copied().zip(point.coef.iter().copied());
                 let deviance = 2.0 * point.loss * sample.total;
                 let solution = Solution::new(alpha, &sample.scaling, self.settings, point.intercept, coef, deviance);
-                solutions.push(solution.certified(optimality, rung.accuracy)?);
+                solutions.push(Solution { optimality, ..solution });
                 self.newton.watch.advance(1)?;
             }
             if index < accepted && index + self.remembered >= accepted {

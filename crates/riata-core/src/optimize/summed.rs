@@ -106,7 +106,8 @@ pub(crate) struct Summed<'a> {
 impl<'a> Summed<'a> {
     /// Fits the unpenalised columns.
     pub fn new(mut sums: Sums, settings: &'a PerColumn, method: Solver, watch: &'a Watch) -> Result<Self> {
-        let penalty = Penalty::new(settings, &sums.scaling, &sums.null_gradient, (2.0 * sums.null_loss).sqrt());
+        let yardstick = settings.yardstick(&sums.scaling, false, sums.null_loss, 1.0);
+        let penalty = Penalty::new(settings, &sums.scaling, &sums.null_gradient, (2.0 * yardstick).sqrt());
         let solver = ActiveSet::new(std::mem::replace(&mut sums.gram, Mat::new()));
         let mut path = Self {
             coef: penalty.resting(),
@@ -142,6 +143,11 @@ impl<'a> Summed<'a> {
         !self.solver.is_clear()
     }
 
+    /// At the last solution.
+    pub fn gradient(&self) -> &[f64] {
+        &self.gradient
+    }
+
     pub fn null_gradient(&self) -> &[f64] {
         &self.sums.null_gradient
     }
@@ -169,7 +175,7 @@ impl<'a> Summed<'a> {
         let mut solutions = Vec::with_capacity(alphas.len());
         for &alpha in alphas {
             self.step(Strength::new(alpha, l1_ratio), accuracy)?;
-            solutions.push(self.solution(alpha, l1_ratio, &self.coef, &self.gradient, accuracy)?);
+            solutions.push(self.measured(alpha, l1_ratio, &self.coef, &self.gradient));
             self.watch.advance(1)?;
         }
         Ok(solutions)
@@ -184,12 +190,17 @@ impl<'a> Summed<'a> {
         gradient: &[f64],
         accuracy: Accuracy,
     ) -> Result<Solution> {
+        let solution = self.measured(alpha, l1_ratio, coef, gradient);
+        solution.check(accuracy.optimality).map(|()| solution)
+    }
+
+    fn measured(&self, alpha: f64, l1_ratio: f64, coef: &[f64], gradient: &[f64]) -> Solution {
         let (sums, strength) = (&self.sums, Strength::new(alpha, l1_ratio));
         let breaches = (0..coef.len()).map(|j| self.penalty.optimality(j, strength, coef[j], gradient[j]));
         let loss = sums.null_loss + 0.5 * (kernels::dot(coef, gradient) + kernels::dot(coef, &sums.null_gradient));
         let (coef, deviance) = (coef.iter().copied().enumerate(), 2.0 * loss.max(0.0) * sums.weight);
-        Solution::new(alpha, &sums.scaling, self.settings, sums.intercept, coef, deviance)
-            .certified(breaches.fold(0.0, f64::max), accuracy)
+        let solution = Solution::new(alpha, &sums.scaling, self.settings, sums.intercept, coef, deviance);
+        Solution { optimality: breaches.fold(0.0, f64::max), ..solution }
     }
 
     fn step(&mut self, strength: Strength, accuracy: Accuracy) -> Result<()> {

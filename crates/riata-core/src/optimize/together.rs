@@ -58,8 +58,12 @@ pub(crate) struct Reached<T> {
 }
 
 pub(crate) struct Together<'a> {
-    /// The model with no columns, which is the start of last resort and sets the scale of the tolerances.
+    /// The model with no columns, which is the start of last resort.
     pub null: &'a Point,
+    /// The loss that tolerances are shares of.
+    pub yardstick: f64,
+    /// The rows' mean curvature at the null model.
+    pub null_curvature: f64,
     pub has_intercept: bool,
     pub accuracy: Accuracy,
     /// A random sample of the rows, standardised as all of them are, if there is one.
@@ -172,7 +176,7 @@ impl Together<'_> {
     fn judge<T>(&self, track: &mut Track<'_, T>, point: Point, extra: T, is_exact: bool) -> bool {
         let Goal { penalty, strength, .. } = track.goal;
         match &track.best {
-            None if !(..=POOR_START * self.null.loss).contains(&point.loss) && track.goal.start.take().is_some() => {
+            None if !(..=POOR_START * self.yardstick).contains(&point.loss) && track.goal.start.take().is_some() => {
                 track.trial = self.start(&track.goal);
                 return false;
             }
@@ -185,7 +189,7 @@ impl Together<'_> {
                 let (terms, origin) = (self.terms(&track.goal), joined(&from.coef, from.intercept));
                 let (change, step) =
                     (Term::total_change(&terms, &origin, &track.trial), difference(&track.trial, &origin));
-                if !is_acceptable(from, &point, change, track.length, track.gain, self.null.loss) {
+                if !is_acceptable(from, &point, change, track.length, track.gain, self.yardstick) {
                     // The least of a parabola through both ends, since every retreat costs a pass.
                     let (expected, actual) = (track.length * track.gain, point.loss - from.loss + change);
                     let least = 0.5 * expected / (actual + expected);
@@ -246,12 +250,13 @@ impl Together<'_> {
 
         let (terms, origin) = (self.terms(&track.goal), track.trial.clone());
         let gradient = joined(&best.point.gradient, best.point.intercept_gradient);
-        let (breach, gap) = (EXACT.max(0.01 * self.accuracy.aim), 0.01 * self.accuracy.gap * self.null.loss);
+        let (breach, gap) = (EXACT.max(0.01 * self.accuracy.aim), 0.01 * self.accuracy.gap * self.yardstick);
         let problem = Quadratic { terms: &terms, origin: &origin, gradient: &gradient, breach, gap };
         let gain_to = |to: &[f64]| {
             (-kernels::dot(&gradient, &difference(to, &origin)) - Term::total_change(&terms, &origin, to)).max(0.0)
         };
         let mut solver = ActiveSet::new(hessian);
+        solver.ceiling = 1e3 * self.null_curvature;
         solver.minimise(&problem, &mut track.trial, &mut gradient.clone(), self.watch)?;
         if let Some(bend) = is_exact.then(|| self.bend(&origin, &track.trial, solver.hessian.as_ref())).flatten() {
             let bent: Vec<f64> = gradient.iter().zip(bend).map(|(gradient, bend)| gradient + bend).collect();
@@ -264,9 +269,9 @@ impl Together<'_> {
             }
         }
         let gain = gain_to(&track.trial);
-        let is_close = best.optimality <= self.accuracy.aim && 0.5 * gain <= self.accuracy.excess * self.null.loss;
+        let is_close = best.optimality <= self.accuracy.aim && 0.5 * gain <= self.accuracy.excess * self.yardstick;
         // Rounding is all that is left once gains this small stop shrinking.
-        let is_stalled = gain <= 1e-22 * self.null.loss && (gain == 0.0 || gain >= track.gain);
+        let is_stalled = gain <= 1e-22 * self.yardstick && (gain == 0.0 || gain >= track.gain);
         (track.gain, track.length) = (gain, 1.0);
         if is_close || is_stalled {
             track.state = State::Done;

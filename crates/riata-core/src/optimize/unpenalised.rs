@@ -2,8 +2,9 @@
 
 use super::newton::{Candidates, Newton, Point};
 use super::penalty::{Penalty, PerColumn, Strength};
+use super::polish::{Polish, is_collinear};
 use super::sample::{RowState, Sample};
-use super::{Accuracy, Solver, collinear};
+use super::{Accuracy, Solver};
 use crate::Result;
 use crate::error::ensure;
 use crate::threads::Watch;
@@ -50,16 +51,16 @@ impl<'a> Unpenalised<'a> {
             if self.candidates.selection.cost() <= SHARPENED_UP_TO { Accuracy::SHARP } else { Accuracy::FIT };
         let point = self.newton.minimise(&self.candidates, Strength::NONE, point, None, accuracy)?;
         if self.is_collinear.is_none() && self.newton.stepper.suspects_dependence() {
-            let penalty = std::mem::replace(&mut self.newton.penalty, self.unpinned.clone());
-            self.is_collinear = Some(collinear::is_collinear(&self.newton)?);
-            self.newton.penalty = penalty;
+            let movable = Vec::from_iter(self.unpinned.movable().map(|(column, _)| column));
+            self.is_collinear = Some(is_collinear(self.newton.sample, &movable, self.newton.watch)?);
         }
         if self.is_collinear != Some(true) {
             return Ok(point);
         }
-        let (point, is_finished) = collinear::finish(&mut self.newton, &self.candidates, point)?;
-        self.was_finished = Some(is_finished);
-        Ok(point)
+        let mut polish = Polish::new(self.newton.sample, self.newton.null_loss, self.newton.watch);
+        let found = self.newton.polish(&mut polish, &self.candidates, Strength::NONE, (point.intercept, point.coef))?;
+        self.was_finished = Some(found.is_minimum());
+        Ok(found.point)
     }
 
     pub fn optimality(&self, point: &Point) -> f64 {

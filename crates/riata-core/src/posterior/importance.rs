@@ -39,8 +39,8 @@ impl ImportanceCheck {
         (!self.trusted).then(|| {
             format!(
                 "the Laplace approximation is poor (Pareto k {:.2}, efficiency {:.0}%): the posterior is skewed or has \
-                 heavy tails, so its intervals and predictions may be far off. More rows, fewer columns or narrower \
-                 normal priors bring it nearer",
+                 heavy tails, so its intervals and predictions may be far off. The `method` \"auto\" samples \
+                 the true posterior",
                 self.pareto_k,
                 100.0 * self.efficiency
             )

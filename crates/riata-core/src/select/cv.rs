@@ -101,7 +101,11 @@ impl Curve {
     fn extend_if_falling(&mut self) {
         let last = self.alphas.len() - 1;
         let (loss, is_perfect) = (self.mean_loss[last], self.mean_loss[last] <= 1e-12 * self.mean_loss[0]);
-        if self.index_min == last && loss < (1.0 - CLEAR_FALL) * self.mean_loss[last - LOOK_BACK] && !is_perfect {
+        if self.index_min == last
+            && last >= LOOK_BACK
+            && loss < (1.0 - CLEAR_FALL) * self.mean_loss[last - LOOK_BACK]
+            && !is_perfect
+        {
             let (foot, ratio) = (self.alphas[last], self.alphas[1] / self.alphas[0]);
             self.alphas.extend((1..=EXTENSION).map(|steps| foot * ratio.powi(steps as i32)));
         }
@@ -189,7 +193,7 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
     let held_out = splits.map(|splits| HeldOut::new(data, splits, per_column, *loss, watch)).transpose()?;
     let sample = Sample::whole(data);
     let mut whole = match held_out.as_ref().and_then(HeldOut::whole_sums) {
-        Some(sums) => Optimizer::from_sums(data, sums, per_column, Solver::Auto, watch)?,
+        Some(sums) => Optimizer::from_sums(data, sums, per_column, Solver::Auto, watch)?.of_rows(&sample),
         None => Optimizer::whole(&sample, per_column, Solver::Auto, false, watch)?,
     };
     let folds = held_out.as_ref().map(HeldOut::folds).or(streamed.as_ref().map(streamed::HeldOut::folds));
@@ -197,7 +201,7 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
     for &l1_ratio in &settings.l1_ratios {
         let alphas = match (&settings.alphas, conventions.spacing) {
             (Some(alphas), _) => alphas.clone(),
-            (None, Some(spacing)) => spacing.below(whole.top() / l1_ratio),
+            (None, Some(spacing)) => spacing.below(whole.top()? / l1_ratio),
             (None, None) => whole.grid(l1_ratio)?,
         };
         let approximate = folds.is_none() && !leave_one_out::is_exact(data, l1_ratio, per_column);
@@ -215,11 +219,29 @@ fn cross_validate(data: &Data, settings: &CvSettings, watch: &Watch) -> Result<C
     }
 
     for extensions in 0..=MOST_EXTENSIONS {
+        let mut needs_rows = false;
+        for curve in
+            curves.iter_mut().filter(|_| streamed.is_some() || held_out.as_ref().is_some_and(HeldOut::has_sums))
+        {
+            let (l1_ratio, alphas) = curve.unscored();
+            let within = whole.within_sums(l1_ratio, alphas)?;
+            let Some(&alpha) = alphas.get(within) else { continue };
+            needs_rows = true;
+            if streamed.is_some() {
+                curve.alphas.truncate(curve.mean_loss.len() + within);
+                ensure!(
+                    settings.alphas.is_none() && !curve.alphas.is_empty(),
+                    Model,
+                    "at alpha = {alpha:e} the penalty is too faint to decide among columns that nearly repeat others, \
+                     which the folds of a streamed model cannot tell apart; use larger `alphas`, or `prune` first"
+                );
+            }
+        }
         let open: Vec<&mut Curve> = curves.iter_mut().filter(|curve| !curve.unscored().1.is_empty()).collect();
         let grids: Vec<Grid<'_>> = open.iter().map(|curve| curve.unscored()).collect();
         let alone = |&grid: &Grid<'_>| leave_one_out::score(data, &mut whole, grid, per_column, *loss, watch);
         let parts = match (&held_out, &streamed) {
-            (Some(held_out), _) => held_out.score(&grids, conventions.summed_penalty)?,
+            (Some(held_out), _) => held_out.score(&grids, conventions.summed_penalty, needs_rows)?,
             (_, Some(streamed)) => streamed.score(&grids, whole.streamed())?,
             _ => grids.iter().map(alone).collect::<Result<_>>()?,
         };

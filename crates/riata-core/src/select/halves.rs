@@ -31,9 +31,21 @@ pub(super) struct Halves<'a> {
 }
 
 impl<'a> Halves<'a> {
-    pub fn new(data: &'a Data, settings: &'a StabilitySettings, watch: &'a Watch) -> Result<Self> {
+    pub fn new(
+        data: &'a Data,
+        settings: &'a StabilitySettings,
+        alphas: Option<&[f64]>,
+        watch: &'a Watch,
+    ) -> Result<Self> {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(settings.seed);
-        let is_summed = prefers_sums(data, true);
+        let mut is_summed = prefers_sums(data, true);
+        // Default alphas are never faint, but unpenalised columns are.
+        if is_summed && (alphas.is_some() || settings.per_column.penalty_factor.contains(&0.0)) {
+            let sample = Sample::whole(data);
+            let whole = Optimizer::whole(&sample, &settings.per_column, Solver::Auto, true, watch)?;
+            let alphas = alphas.map_or_else(|| whole.top().map(|top| vec![top]), |alphas| Ok(alphas.to_vec()))?;
+            is_summed = whole.within_sums(settings.l1_ratio, &alphas)? == alphas.len();
+        }
         let mut blocks = None;
         if is_summed && data.observations >= (BLOCKS * LEAST_BLOCK_ROWS) as f64 {
             let sets = deal(data, BLOCKS, &mut random);

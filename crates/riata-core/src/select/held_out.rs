@@ -40,6 +40,10 @@ impl<'a> HeldOut<'a> {
         self.splits.tests.len()
     }
 
+    pub fn has_sums(&self) -> bool {
+        self.moments.is_some()
+    }
+
     /// The sums of all rows, if the folds' add up to them.
     pub fn whole_sums(&self) -> Option<Sums> {
         self.moments
@@ -48,22 +52,22 @@ impl<'a> HeldOut<'a> {
             .map(|parts| Sums::without(self.data, parts.iter(), None))
     }
 
-    /// For each grid and fold, one tally an alpha.
-    pub fn score(&self, grids: &[Grid<'_>], summed_penalty: bool) -> Result<Vec<Vec<Vec<Tally>>>> {
+    /// For each grid and fold, one tally an alpha. With `needs_rows`, no fold is solved from its sums alone.
+    pub fn score(&self, grids: &[Grid<'_>], summed_penalty: bool, needs_rows: bool) -> Result<Vec<Vec<Vec<Tally>>>> {
         self.watch.expect(self.folds() * grids.iter().map(|(_, alphas)| alphas.len()).sum::<usize>());
         let tasks = grids.iter().flat_map(|&grid| (0..self.folds()).map(move |fold| (grid, fold)));
         let tallies = threads::map(usize::MAX, tasks, |((l1_ratio, alphas), fold)| {
             let factor = if summed_penalty { self.data.total_weight / self.splits.training_weight(fold) } else { 1.0 };
-            self.score_fold((l1_ratio, &Vec::from_iter(alphas.iter().map(|alpha| alpha * factor))), fold)
+            self.score_fold((l1_ratio, &Vec::from_iter(alphas.iter().map(|alpha| alpha * factor))), fold, needs_rows)
         });
         let mut tallies = tallies.into_iter().collect::<Result<Vec<_>>>()?.into_iter();
         Ok(grids.iter().map(|_| tallies.by_ref().take(self.folds()).collect()).collect())
     }
 
-    fn score_fold(&self, (l1_ratio, alphas): Grid<'_>, fold: usize) -> Result<Vec<Tally>> {
+    fn score_fold(&self, (l1_ratio, alphas): Grid<'_>, fold: usize, needs_rows: bool) -> Result<Vec<Tally>> {
         let (data, test) = (self.data, &self.splits.tests[fold]);
         self.watch.check()?;
-        let Some(parts) = &self.moments else {
+        let Some(parts) = self.moments.as_ref().filter(|_| !needs_rows) else {
             let sample = Sample::reweighted(data, self.splits.training_weights(fold, data.rows()));
             let mut optimizer = Optimizer::from_rows(&sample, self.settings, Solver::Auto, self.watch)?;
             return Ok(self.score_rows(test, &optimizer.solve(l1_ratio, alphas, Accuracy::PATH)?));
@@ -92,7 +96,8 @@ impl<'a> HeldOut<'a> {
     }
 }
 
-/// Mean squared errors from the test rows' moments alone, unless the fit is so close that they lose their digits.
+/// Mean squared errors from the test rows' moments alone, unless they are so small beside the response or the
+/// effects that they lose their digits.
 pub(crate) fn squared_errors(test: &Moments, solutions: &[Solution]) -> Option<Vec<Tally>> {
     let response = test.products.nrows() - 1;
     let mut contrasts = Mat::zeros(response + 1, solutions.len());
@@ -106,7 +111,8 @@ pub(crate) fn squared_errors(test: &Moments, solutions: &[Solution]) -> Option<V
         let bias = solution.intercept + fitted_mean - test.mean(response);
         let squares =
             kernels::dot(contrasts.col_as_slice(index), products.col_as_slice(index)) + test.weight * bias * bias;
-        (squares >= 1e-8 * test.products[(response, response)])
+        let terms = contrasts.col_as_slice(index).iter().enumerate();
+        (squares >= 1e-8 * terms.map(|(j, contrast)| contrast * test.products[(j, j)] * contrast).sum::<f64>())
             .then(|| Tally::of_fold(test.weight, squares / test.weight))
     };
     solutions.iter().enumerate().map(tally).collect()

@@ -104,7 +104,7 @@ impl Model {
             let job = format_args!("keeping the selections of {subsamples} subsamples at {count} alphas");
             require_memory([subsamples, count, 8], job, "give fewer `subsamples` or `alphas`")?;
             let data = &*crate::likelihood::for_paths(data, &settings.per_column, alphas.as_deref(), watch)?;
-            let halves = Halves::new(data, &settings, watch)?;
+            let halves = Halves::new(data, &settings, alphas.as_deref(), watch)?;
             let alphas = alphas.map_or_else(|| default_alphas(data, &halves, &settings), Ok)?;
             watch.expect(subsamples * alphas.len());
             let supports = threads::map(usize::MAX, 0..subsamples, |index| halves.supports(index, &alphas));

@@ -11,7 +11,7 @@ use crate::diagnose::separation::Separated;
 use crate::error::ensure;
 use crate::likelihood::{Problem, limit, theta, unpenalised_separation};
 use crate::model::Data;
-use crate::optimize::Accuracy;
+use crate::optimize::{Accuracy, Optimizer, Sample, is_unfelt};
 use crate::threads::Watch;
 use crate::{Family, Fit, FitSettings, PerColumn, Result, Solver};
 
@@ -20,7 +20,7 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
         data.require_rows(if settings.firth { "`firth`" } else { "any `solver` but `auto`, for this family," })?;
     }
     let (per_column, estimates_theta) = (&settings.per_column, data.family() == Family::NegativeBinomial(None));
-    let separated = unpenalised_separation(data, per_column, settings.alpha > 0.0, watch)?;
+    let separated = unpenalised_separation(data, per_column, !is_unfelt(data, per_column, settings.alpha), watch)?;
     let data = &*if settings.is_plain() {
         theta::settled(data, per_column, watch)?
     } else {
@@ -28,13 +28,13 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
     };
     let problem = Problem::new(data, settings, estimates_theta, watch);
     let solve = |rows: &Data| {
-        let glm = Glm::new(rows, per_column, watch)?;
         if settings.is_plain() {
-            return maximise(&problem, &glm);
+            return maximise(&problem, &Glm::new(rows, per_column, watch)?);
         }
-        let alpha = settings.alpha * (data.total_weight / rows.total_weight);
-        let solutions = glm.solve(settings.l1_ratio, &[alpha], Accuracy::FIT)?;
-        Ok(Fit { alpha: settings.alpha, ..Fit::new(data, &solutions[0], settings.l1_ratio, glm.null_deviance()) })
+        let (sample, alpha) = (Sample::whole(rows), settings.alpha * (data.total_weight / rows.total_weight));
+        let mut optimizer = Optimizer::whole(&sample, per_column, Solver::Auto, false, watch)?;
+        let solutions = optimizer.solve(settings.l1_ratio, &[alpha], Accuracy::FIT)?;
+        Ok(Fit { alpha: settings.alpha, ..Fit::new(data, &solutions[0], settings.l1_ratio, optimizer.null_deviance()) })
     };
     let Some(found) = separated else { return solve(data) };
     let finite = overlapping(data, &found, watch)?.as_ref().map(solve).transpose()?;
@@ -45,8 +45,9 @@ pub(crate) fn fit(data: &Data, settings: &FitSettings, watch: &Watch) -> Result<
 /// Maximum likelihood on the rows of `glm`, with its inference.
 fn maximise(problem: &Problem<'_>, glm: &Glm<'_>) -> Result<Fit> {
     let (data, family, watch) = (problem.data, problem.data.family(), glm.watch);
-    let reached = glm.maximise(None, family.is_canonical())?;
-    let solution = glm.solution(0.0, &reached, Accuracy::FIT)?;
+    let (reached, limit) = glm.maximise(None, family.is_canonical())?;
+    let solution = glm.solution(0.0, &reached);
+    solution.check(limit)?;
     let mut fit = Fit::new(data, &solution, problem.settings.l1_ratio, glm.null_deviance());
     let dispersion = if family == Family::Gamma { fit.deviance / data.total_weight } else { 1.0 };
 
@@ -106,7 +107,7 @@ pub(crate) fn settled<'a>(data: &'a Data, settings: &PerColumn, watch: &Watch) -
     let theta = theta::alternate(data, guess.ok().flatten().unwrap_or(1.0), |log_theta, range| {
         rows.settings.family = Family::NegativeBinomial(Some(log_theta.exp()));
         let glm = Glm::like(&rows, settings, null.take(), watch)?;
-        let reached = glm.maximise(start.take(), false)?.point;
+        let reached = glm.maximise(start.take(), false)?.0.point;
         let point = start.insert((reached.intercept, reached.coef));
         let curve = ScaleCurve::new(&rows, point.clone(), watch);
         null = Some(glm.into_null());

@@ -2,7 +2,7 @@
 //! model's first. They are all that a Gaussian model needs; other likelihoods solve every fold and alpha in the same
 //! few passes.
 
-use super::glm::{Glm, Scoring, Training, in_solver_units, probe_all};
+use super::glm::{Glm, Scoring, Training, probe_all};
 use super::pass::{FoldRule, Found, Pass, Probe};
 use crate::design::{Moments, Scaling};
 use crate::error::ensure;
@@ -99,7 +99,7 @@ impl<'a> HeldOut<'a> {
         }
         let solutions = || paths.iter().flat_map(|(fold, path)| path.iter().map(|solution| (*fold, solution)));
         let probe = |(fold, solution): (usize, &Solution)| {
-            let (intercept, coef) = in_solver_units(data, solution);
+            let (intercept, coef) = solution.in_solver_units(&data.scaling);
             Probe { intercept, coef, fold: Some(self.folds[fold].0), ..Probe::default() }
         };
         let found = probe_all(data, solutions().map(probe).collect(), self.scoring, self.watch)?;
@@ -134,7 +134,9 @@ impl<'a> HeldOut<'a> {
             places.into_iter().zip(glm.minimise(problems, self.scoring, Accuracy::PATH, false)?).collect();
         solved.sort_by_key(|((place, _), _)| *place);
         let tally = |(((_, fold, _), alpha), reached): (_, Reached<Found>)| {
-            glm.solution(alpha, &reached, Accuracy::PATH).map(|_| self.tally(fold, reached.extra.held_out))
+            glm.solution(alpha, &reached)
+                .check(Accuracy::PATH.optimality)
+                .map(|()| self.tally(fold, reached.extra.held_out))
         };
         solved.into_iter().map(tally).collect()
     }

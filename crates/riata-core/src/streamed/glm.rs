@@ -5,22 +5,21 @@ use std::sync::OnceLock;
 use faer::Mat;
 
 use super::pass::{Curvature, FoldRule, Found, Pass, Probe, Probes, Scatter};
-use crate::column_space::ColumnSpace;
 use crate::design::Scaling;
 use crate::error::ensure;
 use crate::model::Data;
 use crate::optimize::{
-    Accuracy, Evaluated, Goal, ILL_CONDITIONED, Optimizer, Penalty, Point, Polish, Reached, Sample, Solution, Strength,
-    Together, Trial, grid,
+    Accuracy, Evaluated, Goal, Optimizer, Penalty, Point, Polish, Polished, Reached, Sample, Solution, Strength,
+    Together, Trial, grid, is_collinear,
 };
 use crate::threads::{self, Watch};
-use crate::{Error, Loss, PerColumn, Result, Solver, kernels};
+use crate::{Loss, PerColumn, Result, Solver, kernels};
 
 /// The most values in the points of one pass, and so in its gradients.
 const POINT_VALUES: usize = 1 << 22;
 
 /// The rows that a fit uses.
-pub(super) struct Training {
+pub(crate) struct Training {
     /// The fold that is held out.
     pub fold: Option<u64>,
     pub weight: f64,
@@ -44,8 +43,9 @@ pub(crate) struct Glm<'a> {
     /// The model with no columns.
     pub(crate) null: Point,
     /// Its rows' mean curvature.
-    null_curvature: f64,
+    pub(crate) null_curvature: f64,
     sample: OnceLock<Option<Data>>,
+    all_rows: OnceLock<Training>,
     pub(super) watch: &'a Watch,
 }
 
@@ -63,19 +63,12 @@ impl<'a> Glm<'a> {
         let gradient = data.scaling.select(data.matrix(), 0..columns).cross(0..data.rows(), &residuals);
         let loss = 0.5 * overview.deviance / data.total_weight;
         let null = Point { intercept, coef: vec![0.0; columns], loss, intercept_gradient: 0.0, gradient };
-        let mut glm = Self { data, settings, null, null_curvature: curvatures[1], sample: OnceLock::new(), watch };
+        let mut glm = Self::at(data, settings, (null, curvatures[1]), watch);
         if data.settings.intercept && data.offset().is_none() && family == overview.family && is_inside {
             return Ok(glm);
         }
         let nothing = PerColumn { penalty_factor: vec![f64::INFINITY], ..PerColumn::default() };
-        let rough = Glm {
-            data,
-            settings: &nothing,
-            null: Point::default(),
-            null_curvature: 0.0,
-            sample: OnceLock::new(),
-            watch,
-        };
+        let rough = Glm::at(data, &nothing, (Point::default(), 0.0), watch);
         let start =
             rough.starts(1.0, &[0.0]).remove(0).map_or(if is_inside { intercept } else { 0.0 }, |start| start.0);
         (glm.null, glm.null_curvature) = rough.null_from(f64::from(data.settings.intercept) * start)?;
@@ -89,8 +82,11 @@ impl<'a> Glm<'a> {
         null: Option<(Point, f64)>,
         watch: &'a Watch,
     ) -> Result<Self> {
-        let Some((null, null_curvature)) = null else { return Self::new(data, settings, watch) };
-        Ok(Self { data, settings, null, null_curvature, sample: OnceLock::new(), watch })
+        null.map_or_else(|| Self::new(data, settings, watch), |null| Ok(Self::at(data, settings, null, watch)))
+    }
+
+    fn at(data: &'a Data, settings: &'a PerColumn, (null, null_curvature): (Point, f64), watch: &'a Watch) -> Self {
+        Self { data, settings, null, null_curvature, sample: OnceLock::new(), all_rows: OnceLock::new(), watch }
     }
 
     pub(super) fn into_null(self) -> (Point, f64) {
@@ -127,12 +123,18 @@ impl<'a> Glm<'a> {
         2.0 * self.null.loss * self.data.total_weight
     }
 
-    pub(super) fn penalty(&self, scaling: &Scaling) -> Penalty {
-        Penalty::new(self.settings, scaling, &self.null.gradient, (2.0 * self.null.loss * self.null_curvature).sqrt())
+    /// The loss that tolerances are shares of.
+    pub fn yardstick(&self) -> f64 {
+        self.settings.yardstick(&self.data.scaling, true, self.null.loss, self.null_curvature)
     }
 
-    pub(super) fn all_rows(&self) -> Training {
-        Training { fold: None, weight: self.data.total_weight, penalty: self.penalty(&self.data.scaling) }
+    pub(super) fn penalty(&self, scaling: &Scaling) -> Penalty {
+        Penalty::new(self.settings, scaling, &self.null.gradient, (2.0 * self.yardstick() * self.null_curvature).sqrt())
+    }
+
+    pub fn all_rows(&self) -> &Training {
+        let (weight, scaling) = (self.data.total_weight, &self.data.scaling);
+        self.all_rows.get_or_init(|| Training { fold: None, weight, penalty: self.penalty(scaling) })
     }
 
     /// One pass at one point.
@@ -161,7 +163,9 @@ impl<'a> Glm<'a> {
             Optimizer::from_rows(&sample, self.settings, Solver::Auto, &quiet)?.solve(l1_ratio, &eased, Accuracy::PATH)
         };
         match threads::on_threads(solve) {
-            Ok(solutions) => solutions.iter().map(|solution| Some(in_solver_units(self.data, solution))).collect(),
+            Ok(solutions) => {
+                solutions.iter().map(|solution| Some(solution.in_solver_units(&self.data.scaling))).collect()
+            }
             Err(_) => vec![None; alphas.len()],
         }
     }
@@ -187,39 +191,43 @@ impl<'a> Glm<'a> {
         Ok(reached)
     }
 
-    /// The minimum on all rows with no penalty or bounds, however nearly columns repeat each other.
-    pub(super) fn maximise(&self, start: Option<Start>, describes: bool) -> Result<Reached<Found>> {
-        let (data, rows, watch) = (self.data, self.all_rows(), self.watch);
+    /// The minimum on all rows with no penalty or bounds, however nearly columns repeat each other, and the most that
+    /// its optimality may be.
+    pub(super) fn maximise(&self, start: Option<Start>, describes: bool) -> Result<(Reached<Found>, f64)> {
+        let (rows, sample) = (self.all_rows(), Sample::whole(self.data));
         let start = start.or_else(|| self.starts(0.0, &[0.0]).remove(0));
-        let problems = vec![(&rows, Strength::NONE, start)];
+        let problems = vec![(rows, Strength::NONE, start)];
         let reached = self.minimise(problems, Scoring::default(), Accuracy::FIT, describes)?.remove(0);
-        let terms = rows.penalty.terms(0..data.columns(), Strength::NONE);
-        let movable: Vec<usize> = rows.penalty.movable().map(|(column, _)| column).collect();
-        let (space, _) = ColumnSpace::of_model(data, &movable, None, watch)?;
-        if space.basis.condition <= ILL_CONDITIONED {
-            return Ok(reached);
+        if !is_collinear(&sample, &Vec::from_iter(rows.penalty.movable().map(|(column, _)| column)), self.watch)? {
+            return Ok((reached, Accuracy::FIT.optimality));
         }
-        let frees = Polish::frees(&space);
-        let free = (0..data.columns()).filter(|&column| frees(column, &terms[column])).collect();
-        let (has_intercept, total_weight) = (data.settings.intercept, data.total_weight);
-        let polish = Polish { terms: &terms, free, has_intercept, total_weight, null_loss: self.null.loss, watch };
-        let (intercept, coef) = polish.run((reached.point.intercept, reached.point.coef), |intercept, coef| {
+        let mut polish = Polish::new(&sample, self.yardstick(), self.watch);
+        let (polished, optimality) =
+            self.polish(&mut polish, Strength::NONE, (reached.point.intercept, reached.point.coef))?;
+        let Point { intercept, ref coef, .. } = polished.point;
+        let trial = Trial { goal: 0, intercept, coef, wants_hessian: false, is_shared: false };
+        let (point, _, extra) = self.evaluate(&[trial], |_| rows, Scoring::default(), describes)?.remove(0);
+        Ok((Reached { point, optimality, extra }, polished.allowance(Accuracy::FIT.optimality)?))
+    }
+
+    /// Polishes a fit to all rows, and gives its optimality.
+    pub fn polish(&self, polish: &mut Polish<'_>, strength: Strength, start: Start) -> Result<(Polished, f64)> {
+        let penalty = &self.all_rows().penalty;
+        let polished = polish.run(&penalty.terms(0..self.data.columns(), strength), start, |intercept, coef| {
             let curvature = Some(Curvature { rooted: true, ..Curvature::default() });
             let found = self.probe(Probe { intercept, coef: coef.clone(), curvature, ..Probe::default() })?;
-            let flat = || Error::Convergence("the rows' weights are all zero, or not finite".into());
-            let (matrix, weights) = found.scatter.as_ref().ok_or_else(flat)?.stand_in()?;
-            let factor = polish.factor(&data.scaling.select(&matrix, polish.free.iter().copied()), &weights)?;
-            Ok((point_of(&found, intercept, &coef, total_weight), factor))
+            let curved = found.scatter.as_ref().and_then(|scatter| scatter.stand_in().ok());
+            Ok((point_of(&found, intercept, &coef, self.data.total_weight), curved))
         })?;
-        let trial = Trial { goal: 0, intercept, coef: &coef, wants_hessian: false, is_shared: false };
-        let (point, _, extra) = self.evaluate(&[trial], |_| &rows, Scoring::default(), describes)?.remove(0);
-        let optimality = self.together(Accuracy::FIT).optimality(&rows.penalty, Strength::NONE, &point);
-        Ok(Reached { point, optimality, extra })
+        let optimality = self.together(Accuracy::FIT).optimality(penalty, strength, &polished.point);
+        Ok((polished, optimality))
     }
 
     pub(super) fn together(&self, accuracy: Accuracy) -> Together<'_> {
         Together {
             null: &self.null,
+            yardstick: self.yardstick(),
+            null_curvature: self.null_curvature,
             has_intercept: self.data.settings.intercept,
             accuracy,
             sample: self.sample(),
@@ -271,7 +279,7 @@ impl<'a> Glm<'a> {
         if !self.settings.moves_unpenalised() {
             return Ok(rows.penalty.least_holding(&self.null.coef, &self.null.gradient));
         }
-        let held = self.minimise(vec![(&rows, Strength::INFINITE, None)], Scoring::default(), Accuracy::FIT, false)?;
+        let held = self.minimise(vec![(rows, Strength::INFINITE, None)], Scoring::default(), Accuracy::FIT, false)?;
         Ok(rows.penalty.least_holding(&held[0].point.coef, &held[0].point.gradient))
     }
 
@@ -283,23 +291,23 @@ impl<'a> Glm<'a> {
         grid::across_estimated(&self.all_rows().penalty, self.null_curvature, curve)
     }
 
-    /// One certified solution on all rows for each of the descending alphas.
+    /// One solution on all rows for each of the descending alphas.
     pub fn solve(&self, l1_ratio: f64, alphas: &[f64], accuracy: Accuracy) -> Result<Vec<Solution>> {
         let rows = self.all_rows();
         let at_rest = rows.penalty.least_holding(&self.null.coef, &self.null.gradient);
         let problem = |(&alpha, start): (&f64, Option<Start>)| {
-            (&rows, Strength::new(alpha, l1_ratio), start.filter(|_| alpha * l1_ratio < at_rest))
+            (rows, Strength::new(alpha, l1_ratio), start.filter(|_| alpha * l1_ratio < at_rest))
         };
         let problems = alphas.iter().zip(self.starts(l1_ratio, alphas)).map(problem).collect();
         let reached = self.minimise(problems, Scoring::default(), accuracy, false)?;
-        alphas.iter().zip(&reached).map(|(&alpha, reached)| self.solution(alpha, reached, accuracy)).collect()
+        Ok(alphas.iter().zip(&reached).map(|(&alpha, reached)| self.solution(alpha, reached)).collect())
     }
 
-    pub(super) fn solution<T>(&self, alpha: f64, reached: &Reached<T>, accuracy: Accuracy) -> Result<Solution> {
+    pub(super) fn solution<T>(&self, alpha: f64, reached: &Reached<T>) -> Solution {
         let Point { intercept, ref coef, loss, .. } = reached.point;
         let (coef, deviance) = (coef.iter().copied().enumerate(), 2.0 * loss.max(0.0) * self.data.total_weight);
-        Solution::new(alpha, &self.data.scaling, self.settings, intercept, coef, deviance)
-            .certified(reached.optimality, accuracy)
+        let solution = Solution::new(alpha, &self.data.scaling, self.settings, intercept, coef, deviance);
+        Solution { optimality: reached.optimality, ..solution }
     }
 }
 
@@ -308,15 +316,6 @@ pub(super) fn probe_all(data: &Data, points: Vec<Probe>, scoring: Scoring<'_>, w
     let probes = Some(Probes { centres, factors, loss: scoring.loss, points });
     let pass = Pass { folds: scoring.folds, probes, ..Pass::new(data.family()) };
     Ok(data.stream()?.sum(pass, scoring.labels, watch)?.probes)
-}
-
-pub(super) fn in_solver_units(data: &Data, solution: &Solution) -> Start {
-    let (mut intercept, mut coef) = (solution.intercept, vec![0.0; data.columns()]);
-    for (column, value) in solution.entries() {
-        coef[column] = value / data.scaling.factors[column];
-        intercept += value * data.scaling.centres[column];
-    }
-    (intercept, coef)
 }
 
 fn point_of(found: &Found, intercept: f64, coef: &[f64], weight: f64) -> Point {

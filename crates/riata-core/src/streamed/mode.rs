@@ -59,7 +59,9 @@ impl<'a> Peak<'a> {
             Family::Gamma => crate::mode::SCALE_RANGE,
             _ => (-theta::log_range(data).1, -theta::log_range(data).0),
         };
-        let (mut scale, mut start, mut null) = (known.unwrap_or(1.0), None, None);
+        // A gamma's dispersion is in the units of the weights.
+        let guess = if data.family() == Family::Gamma { data.total_weight / data.observations } else { 1.0 };
+        let (mut scale, mut start, mut null) = (known.unwrap_or(guess), None, None);
         for _ in 0..MOST_ROUNDS {
             let rows = at_scale(data, scale);
             let glm = Glm::like(&rows, &settings, null.take(), watch)?;
@@ -99,7 +101,7 @@ fn descend(glm: &Glm<'_>, priors: &Resolved, scale: f64, start: Option<(f64, Vec
         Penalty::of_multipliers(&vec![Strength::NONE; data.columns()], &vec![false; data.columns()], rows.penalty.unit);
     let at_null = priors.log_density(glm.null.intercept, &glm.null.coef, 1.0).value;
     let evaluate = |trials: &[Trial<'_>]| {
-        let mut evaluated = glm.evaluate(trials, |_| &rows, Scoring::default(), false)?;
+        let mut evaluated = glm.evaluate(trials, |_| rows, Scoring::default(), false)?;
         for (point, hessian, _) in &mut evaluated {
             let density = priors.log_density(point.intercept, &point.coef, 1.0);
             point.loss -= share * (density.value - at_null);
@@ -111,15 +113,22 @@ fn descend(glm: &Glm<'_>, priors: &Resolved, scale: f64, start: Option<(f64, Vec
     };
     let goal = Goal { penalty: &free, strength: Strength::NONE, start };
     let reached = glm.together(Accuracy::FIT).minimise(vec![goal], evaluate)?.remove(0);
+    // A narrow prior's slope is no more exact than the coefficient is.
+    let mut point = reached.point;
+    let own = priors.log_density(point.intercept, &point.coef, 1.0).curvature;
+    for ((gradient, b), curvature) in point.gradient.iter_mut().zip(&point.coef).zip(own) {
+        let rounding = 2.0 * f64::EPSILON * (b * share * curvature).abs();
+        *gradient -= gradient.max(-rounding).min(rounding);
+    }
+    let optimality = glm.together(Accuracy::FIT).optimality(&free, Strength::NONE, &point);
     ensure!(
-        reached.optimality <= Accuracy::FIT.optimality,
+        optimality <= Accuracy::FIT.optimality,
         Convergence,
-        "the search for the mode reached an optimality of {:.1e}, short of {:e}; use a narrower prior, or drop columns \
-         that nearly repeat others",
-        reached.optimality,
+        "the search for the mode reached an optimality of {optimality:.1e}, short of {:e}; drop columns that nearly \
+         repeat others and, if the intercept's prior is at zero, centre those that lie far from there",
         Accuracy::FIT.optimality
     );
-    Ok((reached.point, reached.extra.deviance, reached.optimality))
+    Ok((point, reached.extra.deviance, optimality))
 }
 
 /// The priors' curvature, with the intercept last. Where a heavy tail has none, the steps are left to the rows.

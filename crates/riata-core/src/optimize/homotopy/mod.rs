@@ -10,25 +10,40 @@
 //! The path is walked a batch of knots at a time, among candidate columns. One matrix product then gives every
 //! column's correlation at each of those knots, which certifies them. Correlations are linear between knots, so a
 //! column that was wrongly left out shows at the next knot, and the walk resumes from the one before.
+//!
+//! Products lose the differences between nearly equal columns. If the last knot hints at those, the path is walked
+//! again on a square root of the products, which is taken from the rows.
 
+mod basis;
 mod shortlist;
 mod source;
 mod walk;
 
+use basis::Basis;
 use shortlist::Shortlist;
+use source::Measures;
 pub(super) use source::Source;
-use walk::{Basis, Walk};
+use walk::Walk;
 
 use super::penalty::{Penalty, PerColumn, Strength};
-use super::{Accuracy, Solution};
+use super::polish::{BLUR, is_collinear};
+use super::root::Root;
+use super::{Accuracy, Sample, Solution, faint};
+use crate::column_space::ColumnSpace;
 use crate::error::ensure;
 use crate::memory::require_memory;
 use crate::model::Data;
 use crate::threads::Watch;
-use crate::{LarsMethod, Result};
+use crate::{Error, LarsMethod, Result};
 
 /// The rounding in a correlation, as a share of the sizes of the response and the coefficients.
 const ROUNDING: f64 = 1e-13;
+/// The same on a root, as a share of the response alone.
+const ROOTED_ROUNDING: f64 = 2e-15;
+/// Coefficients this many times the response's spread hint at nearly equal columns.
+const LONG: f64 = 1e3;
+/// So does a correlation of this share of it, where the path ends without some column.
+const LEFT_OVER: f64 = 2e-14;
 /// Knots measured at once with screening: few at first and after a miss, which wastes the rest, and then more.
 const LEAST_SCREENED_BATCH: usize = 6;
 const MOST_SCREENED_BATCH: usize = 24;
@@ -74,12 +89,29 @@ struct Problem {
     rank: usize,
     /// The root mean square of the null model's residual.
     spread: f64,
+    is_rooted: bool,
 }
 
 impl Problem {
     /// The rounding in a correlation, at coefficients of this length.
     fn noise(&self, length: f64) -> f64 {
-        ROUNDING * (self.spread + length)
+        if self.is_rooted { ROOTED_ROUNDING * self.spread } else { ROUNDING * (self.spread + length) }
+    }
+
+    /// The level at which the first column enters, or the `least`.
+    fn top(&self, correlations: &[f64], noise: f64, least: f64) -> f64 {
+        let entering = correlations.iter().zip(&self.thresholds).filter(|(c, t)| c.abs() > noise && **t > 0.0);
+        entering.map(|(c, t)| c.abs() / t).fold(least, f64::max).min(f64::MAX)
+    }
+
+    fn most_knots(&self) -> usize {
+        MOST_KNOTS_A_COLUMN * (self.rank.min(self.thresholds.len()) + 10)
+    }
+
+    fn check_knots(&self, count: usize) -> Result<()> {
+        let most = self.most_knots();
+        ensure!(count <= most, Convergence, "the path has more than {most} knots; use `path`, which solves a grid");
+        Ok(())
     }
 
     fn check_size(&self, active: usize) -> Result<()> {
@@ -126,21 +158,66 @@ pub(super) struct Homotopy<'a> {
 
 impl Homotopy<'_> {
     /// Every knot, from the null model to alpha = 0.
-    pub fn knots(&mut self, method: LarsMethod) -> Result<Vec<Solution>> {
+    pub fn knots(&mut self, sample: &Sample<'_>, method: LarsMethod) -> Result<Vec<Solution>> {
         let mut solutions = Vec::new();
-        self.trace(method, Strength::new(0.0, 1.0), |solution| solutions.push(solution))?;
-        let certified = |solution: Solution| {
-            let optimality = solution.optimality;
-            solution.certified(optimality, Accuracy::PATH)
+        let last = self.trace(method, Strength::NONE, |solution| solutions.push(solution));
+        let movable = Vec::from_iter(self.penalty.movable().map(|(column, _)| column));
+        let may_fall_short = match &last {
+            Ok(last) => {
+                let (_, coef) = last.in_solver_units(&sample.scaling);
+                let problem = self.problem(method, Strength::NONE, solutions[0].deviance);
+                let member = |&column: &u32| Member { column: column as usize, sign: 0.0, coef: coef[column as usize] };
+                let end = [Knot { level: 0.0, members: last.columns.iter().map(member).collect() }];
+                let leaves_some = || self.source.measure(&end).correlations.norm_max() > LEFT_OVER * problem.spread;
+                end[0].length() > LONG * problem.spread
+                    || last.optimality > Accuracy::PATH.optimality
+                    || (last.columns.len() < problem.rank.min(movable.len()) && leaves_some())
+            }
+            Err(error) => matches!(error, Error::Convergence(_)),
         };
-        solutions.into_iter().map(certified).collect()
+        let can_root = || faint::is_affordable(self.data, self.penalty, Strength::NONE);
+        if may_fall_short && can_root() && is_collinear(sample, &movable, self.watch)? {
+            return self.rooted_knots(sample, &movable, method);
+        }
+        last?;
+        solutions.iter().try_for_each(|solution| solution.check(Accuracy::PATH.optimality))?;
+        Ok(solutions)
+    }
+
+    /// One walk among all columns. It never resumes from measured correlations, which huge coefficients blur.
+    fn rooted_knots(&self, sample: &Sample<'_>, movable: &[usize], method: LarsMethod) -> Result<Vec<Solution>> {
+        let (data, source, watch) = (self.data, Source::rows(sample), self.watch);
+        let mut knots = vec![Knot { level: f64::INFINITY, members: Vec::new() }];
+        let null = source.measure(&knots);
+        let problem = Problem { is_rooted: true, ..self.problem(method, Strength::NONE, null.deviances[0]) };
+        let correlations = null.correlations.col_as_slice(0);
+        knots[0].level = problem.top(correlations, problem.noise(0.0), 0.0);
+
+        let root = Root::new(&ColumnSpace::of_model(data, movable, None, watch)?.0, &sample.scaling, sample.total);
+        let mut basis = Basis::rooted(root.tableau(correlations.to_vec(), &[], &[]));
+        let all = Vec::from_iter(0..data.columns());
+        let walk = Walk::resume(&problem, &mut basis, (&all, Box::new(<[f64]>::to_vec)), &knots[0], correlations);
+        knots.extend(walk_batch(walk, 0.0, problem.most_knots(), watch)?);
+        problem.check_knots(knots.len())?;
+        let unit = movable.iter().map(|&j| self.penalty.term(j, Strength::NONE).unit).fold(0.0, f64::max);
+        let mut solutions = Vec::new();
+        for batch in knots.chunks(MOST_SCREENED_BATCH) {
+            watch.check()?;
+            let Measures { correlations, deviances } = source.measure(batch);
+            for (k, knot) in batch.iter().enumerate() {
+                let solution =
+                    self.solution(&problem, Strength::NONE, knot, correlations.col_as_slice(k), deviances[k]);
+                let blur = BLUR * knot.members.iter().map(|member| member.coef.abs()).sum::<f64>() * unit;
+                solution.check(Accuracy::PATH.optimality + blur)?;
+                solutions.push(solution);
+            }
+        }
+        Ok(solutions)
     }
 
     /// The elastic net at one alpha.
-    pub fn solve(&mut self, alpha: f64, l1_ratio: f64, accuracy: Accuracy) -> Result<Solution> {
-        let last = self.trace(LarsMethod::Lasso, Strength::new(alpha, l1_ratio), drop)?;
-        let optimality = last.optimality;
-        Solution { alpha, ..last }.certified(optimality, accuracy)
+    pub fn solve(&mut self, alpha: f64, l1_ratio: f64) -> Result<Solution> {
+        Ok(Solution { alpha, ..self.trace(LarsMethod::Lasso, Strength::new(alpha, l1_ratio), drop)? })
     }
 
     /// Shows `visit` each knot down to `stop`, and returns the last.
@@ -158,17 +235,14 @@ impl Homotopy<'_> {
             measures = self.source.measure(std::slice::from_ref(&knot));
         }
         let mut correlations = measures.correlations.col_as_slice(0).to_vec();
-        let noise = problem.noise(knot.length());
-        let entry_levels = correlations.iter().zip(&problem.thresholds).filter(|(c, t)| c.abs() > noise && **t > 0.0);
-        knot.level = entry_levels.map(|(c, t)| c.abs() / t).fold(stop.l1, f64::max).min(f64::MAX);
+        knot.level = problem.top(&correlations, problem.noise(knot.length()), stop.l1);
         let mut last = self.solution(&problem, stop, &knot, &correlations, measures.deviances[0]);
 
         let mut shortlist = Shortlist::new(&problem, screens);
         shortlist.notice(knot.level, correlations.iter().copied());
-        let (mut count, most) = (0, MOST_KNOTS_A_COLUMN * (problem.rank.min(columns) + 10));
-        let mut size = LEAST_SCREENED_BATCH;
+        let (mut count, mut size) = (0, LEAST_SCREENED_BATCH);
         while knot.level > stop.l1 {
-            ensure!(count <= most, Convergence, "the path has more than {most} knots; use `path`, which solves a grid");
+            problem.check_knots(count)?;
             let candidates = shortlist.choose(&knot);
             let among = (&candidates[..], self.source.among(&candidates));
             let walk = Walk::resume(&problem, &mut basis, among, &knot, &correlations);
@@ -212,7 +286,14 @@ impl Homotopy<'_> {
             .unzip();
         let rows = data.weights().map_or(data.rows(), |weights| weights.iter().filter(|&&w| w > 0.0).count());
         let rank = if stop.l2 > 0.0 { usize::MAX } else { rows - usize::from(data.settings.intercept) };
-        Problem { method, thresholds, ridges, rank, spread: (null_deviance / self.source.weight()).sqrt() }
+        Problem {
+            method,
+            thresholds,
+            ridges,
+            rank,
+            spread: (null_deviance / self.source.weight()).sqrt(),
+            is_rooted: false,
+        }
     }
 
     /// A knot in the data's units, with the certificate that its measured correlations give.
@@ -244,7 +325,7 @@ impl Homotopy<'_> {
 /// The next knots: `size` of them, or fewer if the path reaches the level `stop`.
 fn walk_batch(mut walk: Walk<'_>, stop: f64, size: usize, watch: &Watch) -> Result<Vec<Knot>> {
     walk.settle()?;
-    let mut batch: Vec<Knot> = Vec::with_capacity(size);
+    let mut batch: Vec<Knot> = Vec::new();
     while batch.len() < size && batch.last().is_none_or(|knot| knot.level > stop) {
         watch.check()?;
         walk.advance(stop)?;

@@ -5,9 +5,9 @@
 //! do so at once, which of them move on is a non-negative least-squares problem, solved as by Lawson and Hanson. A
 //! column that depends on the active ones never overtakes them, so the active columns stay independent.
 
+use super::basis::Basis;
 use super::source::Times;
 use super::{Knot, Member, Problem};
-use crate::linalg::Cholesky;
 use crate::{LarsMethod, Result, kernels};
 
 /// The rounding in where a correlation is heading, as a share of the length of the move.
@@ -16,16 +16,6 @@ const MOVE_ROUNDING: f64 = 1e-14;
 const SUSPECT_PIVOT: f64 = 1e-11;
 /// Such a column enters only if it is heading this many times further out than rounding could explain.
 const CLEAR_LEAD: f64 = 1e3;
-/// Pivots are raised to this, so that a move along a near dependency is long but finite.
-const LEAST_PIVOT: f64 = 1e-14;
-
-/// The factor of the active columns' Gram matrix, kept from one walk to the next.
-#[derive(Default)]
-pub(super) struct Basis {
-    factor: Cholesky,
-    /// In the factor's order.
-    columns: Vec<usize>,
-}
 
 /// Vectors have one value for each candidate, at its slot.
 pub(super) struct Walk<'a> {
@@ -201,10 +191,9 @@ impl<'a> Walk<'a> {
     /// Makes a column active, unless it is a combination of those that are.
     fn admit(&mut self, slot: usize) -> bool {
         let position = self.active.len();
-        self.append(slot);
-        let row = self.basis.factor.lower().row(position);
+        let Some(row) = self.append(slot) else { return false };
         let root = row[position];
-        if root * root < SUSPECT_PIVOT && self.ends[slot].abs() < CLEAR_LEAD * self.slack {
+        if !self.problem.is_rooted && root * root < SUSPECT_PIVOT && self.ends[slot].abs() < CLEAR_LEAD * self.slack {
             self.release(position);
             return false;
         }
@@ -244,16 +233,18 @@ impl<'a> Walk<'a> {
                 }
             }
         }
+        let mut leaving = None;
         for &slot in &self.active {
             let (coef, beyond) = (self.coef[slot].abs(), -self.signs[slot] * (self.coef[slot] + self.movement[slot]));
             if coef < odds * beyond && self.is_signed(slot) && beyond > self.coef_noise(slot) {
-                odds = coef / beyond;
+                (odds, leaving) = (coef / beyond, Some(slot));
             }
         }
         let left = (1.0 + odds).recip();
         let taken = if odds.is_finite() { odds * left } else { 1.0 };
         self.level = if odds < to_stop { (left * self.level).max(stop) } else { stop };
         kernels::add_scaled(&mut self.coef, taken, &self.movement);
+        leaving.inspect(|&slot| self.coef[slot] = 0.0);
         self.correlations.iter_mut().zip(&self.ends).for_each(|(now, end)| *now = left * *now + taken * end);
         self.whitened.iter_mut().for_each(|value| *value *= left);
         self.movement.iter_mut().for_each(|value| *value *= left);
@@ -264,14 +255,17 @@ impl<'a> Walk<'a> {
         });
     }
 
-    fn append(&mut self, slot: usize) {
-        let mut unit = vec![0.0; self.signs.len()];
-        unit[slot] = 1.0;
-        let mut products = (self.times)(&unit);
-        products[slot] += self.problem.ridges[self.candidates[slot]];
+    /// Returns the column's row of the factor, unless the basis refuses it.
+    fn append(&mut self, slot: usize) -> Option<Vec<f64>> {
+        let row = self.basis.append(self.candidates[slot], || {
+            let mut unit = vec![0.0; self.signs.len()];
+            unit[slot] = 1.0;
+            let mut products = (self.times)(&unit);
+            products[slot] += self.problem.ridges[self.candidates[slot]];
+            self.active.iter().chain([&slot]).map(|&other| products[other]).collect()
+        })?;
         self.active.push(slot);
-        self.basis.columns.push(self.candidates[slot]);
-        self.basis.factor.append(1, LEAST_PIVOT, |position, _| products[self.active[position]]);
+        Some(row)
     }
 
     fn release(&mut self, position: usize) {
@@ -295,25 +289,22 @@ impl<'a> Walk<'a> {
 
     fn whiten(&mut self) {
         self.whitened = self.active.iter().map(|&slot| self.correlations[slot]).collect();
-        self.basis.factor.forward(&mut self.whitened);
+        self.basis.forward(&mut self.whitened);
     }
 
     /// Finds `movement` and `ends` from `whitened`.
     fn aim(&mut self) {
         let mut movement = self.whitened.clone();
-        self.basis.factor.backward(&mut movement);
+        self.basis.backward(&mut movement);
         self.active.iter().zip(&movement).for_each(|(&slot, value)| self.movement[slot] = *value);
+        if let Some(ends) = self.basis.ends() {
+            (self.ends, self.slack) = (ends, self.noise);
+            return;
+        }
         self.ends = (self.times)(&self.movement);
         self.ends.iter_mut().zip(&self.correlations).for_each(|(end, now)| *end = now - *end);
         self.active.iter().for_each(|&slot| self.ends[slot] = 0.0);
         self.slack = self.noise + MOVE_ROUNDING * length(&movement);
-    }
-}
-
-impl Basis {
-    fn remove(&mut self, position: usize) {
-        self.factor.remove(position);
-        self.columns.remove(position);
     }
 }
 

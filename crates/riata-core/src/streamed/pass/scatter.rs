@@ -9,7 +9,7 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use crate::column_space::ColumnSpace;
-use crate::design::{Matrix, Moments, Part, RowWeights, Scaling, Spread};
+use crate::design::{Matrix, Moments, Part, RowWeights};
 use crate::error::ensure;
 use crate::linalg::{self, Triangle};
 use crate::threads::Watch;
@@ -42,9 +42,7 @@ impl Scatter {
         if count > WIDEST_ROOTED + 1 || !self.is_finite() || self.moments.weight == 0.0 {
             return Ok(self);
         }
-        let any =
-            Scaling::new(&Spread { means: vec![0.0; count], variances: vec![1.0; count] }, true, &vec![true; count]);
-        let space = ColumnSpace::new(matrix, &any, &Vec::from_iter(0..count), true, weights, watch)?;
+        let space = ColumnSpace::of_part(matrix, weights, watch)?;
         Ok(Self { root: Some(Root(space.root(|column| self.moments.factor(column)))), ..self })
     }
 
