@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut, MatRef};
 
-use super::audit::AUDITED_VALUES;
+use super::TILE_ROWS;
+use super::audit::Reading;
 use super::group::{Group, Pick, Rows, Vectors};
-use super::{Audit, TILE_ROWS};
 use crate::kernels::{self, Ahead, Left, Region};
 use crate::threads::pieces;
 
@@ -71,20 +71,25 @@ impl Group for DenseGroup<'_> {
         }
     }
 
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, audit: Option<&Audit>) -> Vec<[f64; 2]> {
-        let (mut sums, together) = (vec![[0.0; 2]; self.picks.len()], (AUDITED_VALUES / rows.len()).max(1));
-        for near in pieces(0..sums.len(), together) {
-            for piece in pieces(0..rows.len(), AUDITED_VALUES) {
-                let of_column = |j: usize| &self.columns[j][rows.start..][piece.clone()];
-                audit.inspect(|audit| audit.read(near.clone().map(of_column)));
-                for j in near.clone() {
-                    let weights = weights.map(|weights| &weights[piece.clone()]);
-                    let [sum, squares] = kernels::deviations(of_column(j), self.picks[j].centre, weights);
-                    sums[j] = [sums[j][0] + sum, sums[j][1] + squares];
-                }
-            }
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, reading: &mut Reading<'_>) -> Vec<[f64; 2]> {
+        let of_column = |(j, (pick, column)): (usize, (&Pick, &[f64]))| {
+            let next = &self.columns[(j + 1).min(self.columns.len() - 1)][rows.start..];
+            let mut sums = [0.0; 2];
+            reading.take(column, |position| {
+                let digest;
+                (sums, digest) = kernels::survey(column, pick.centre, weights, position, next);
+                digest
+            });
+            sums
+        };
+        self.within(rows.clone()).enumerate().map(of_column).collect()
+    }
+
+    fn write_and_read(&self, rows: Range<usize>, tile: &mut Mat<f64>, reading: &mut Reading<'_>) {
+        for (pick, column) in self.within(rows) {
+            let (out, standard) = (tile.col_as_slice_mut(pick.slot()), (pick.centre, pick.factor));
+            reading.take(column, |position| kernels::standardise_and_digest(out, column, standard, position));
         }
-        sums
     }
 
     fn pieces<'s>(&'s self, rows: Range<usize>, out: &mut Vec<&'s [f64]>) {

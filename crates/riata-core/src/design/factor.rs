@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use faer::MatMut;
 
+use super::Buffer;
+use super::audit::Reading;
 use super::crossing::Coded;
 use super::group::{Entry, Group, Layer, LayerReader, Pick, Rows, Vectors, centring_term, deviations_of_entries};
-use super::{Audit, Buffer};
 use crate::kernels;
 
 #[derive(Debug)]
@@ -134,7 +135,7 @@ impl Group for FactorGroup<'_> {
         out.truncate(end);
     }
 
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, _: Option<&Audit>) -> Vec<[f64; 2]> {
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, _: &mut Reading<'_>) -> Vec<[f64; 2]> {
         if self.multiplier.is_some() {
             return deviations_of_entries(self, rows, weights);
         }

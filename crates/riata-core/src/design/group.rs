@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use faer::{Mat, MatMut, MatRef};
 
-use super::Audit;
+use super::audit::Reading;
 use super::crossing::Coded;
 use crate::kernels::{self, Line, WAYS};
 
@@ -156,7 +156,7 @@ pub(super) trait Group: Send + Sync {
     fn cross_many(&self, vectors: &Vectors<'_>, out: MatMut<'_, f64>);
 
     /// Each column's weighted sum, and weighted sum of squares. Dense columns are shown to the audit on the way.
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, _audit: Option<&Audit>) -> Vec<[f64; 2]> {
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, _reading: &mut Reading<'_>) -> Vec<[f64; 2]> {
         deviations_of_entries(self, rows, weights)
     }
 
@@ -173,6 +173,14 @@ pub(super) trait Group: Send + Sync {
                 tile[(position, pick.slot())] = (entry.value - pick.centre) * pick.factor;
             }
         }
+    }
+
+    /// [`Self::write`], which also shows dense columns to the audit.
+    fn write_and_read(&self, rows: Range<usize>, tile: &mut Mat<f64>, reading: &mut Reading<'_>) {
+        let mut pieces = Vec::new();
+        self.pieces(rows.clone(), &mut pieces);
+        pieces.into_iter().for_each(|piece| reading.read(piece));
+        self.write(Rows::Range(rows.start, rows.end), tile);
     }
 
     /// Appends the stretches of memory that hold just these rows of the picked columns, if they are dense.

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
+use super::audit::Reading;
 use super::group::LayerReader;
 use super::scattered_products::Stretch;
 use super::spread::heaviest;
@@ -18,6 +19,8 @@ use crate::{Result, linalg};
 
 /// Rows in a tile. Not a power of two, which would map every column to the same cache sets.
 pub(crate) const TILE_ROWS: usize = 504;
+/// For so many columns, only a tile of half the height shares the second-level cache with the rows of the next.
+const SHORT_TILE_WIDTHS: Range<usize> = 120..300;
 /// Beyond this many columns a copy of the sums for each task is too large, and threads share out each tile instead.
 const WIDEST_SPLIT_BY_ROWS: usize = 600;
 /// A scattered column's variance is a difference of sums, and under this share of them it is rounding.
@@ -43,6 +46,10 @@ impl<'a> RowWeights<'a> {
 
     /// The rows within `range`, a tile at a time, with their weights.
     pub fn tiles(self, range: Range<usize>) -> impl Iterator<Item = (Rows<'a>, Option<&'a [f64]>)> {
+        self.tiles_of(TILE_ROWS, range)
+    }
+
+    fn tiles_of(self, height: usize, range: Range<usize>) -> impl Iterator<Item = (Rows<'a>, Option<&'a [f64]>)> {
         let positions = match self {
             Self::All(_) => range,
             Self::Listed(rows, _) => {
@@ -50,7 +57,7 @@ impl<'a> RowWeights<'a> {
                 position(range.start)..position(range.end)
             }
         };
-        let even = positions.len().div_ceil(positions.len().div_ceil(TILE_ROWS).max(1)).next_multiple_of(8);
+        let even = positions.len().div_ceil(positions.len().div_ceil(height).max(1)).next_multiple_of(8);
         pieces(positions, even.max(8)).map(move |tile| match self {
             Self::All(weights) => (Rows::Range(tile.start, tile.end), weights.map(|weights| &weights[tile])),
             Self::Listed(rows, weights) => (Rows::List(&rows[tile.clone()]), weights.map(|weights| &weights[tile])),
@@ -247,27 +254,41 @@ impl Pass<'_> {
     fn sum(&self, rows: Range<usize>, layers: Option<&[LayerReader<'_>]>) -> Result<Vec<Mat<f64>>> {
         let (scattered, dense) = (self.scattered.columns(), self.dense[0].columns());
         let mut sums = vec![Mat::zeros(self.width(), self.width()); self.parts.len()];
-        let mut tile = Mat::zeros(TILE_ROWS.min(rows.len()), dense + 1);
-        let mut roots = Vec::new();
+
+        let height = if SHORT_TILE_WIDTHS.contains(&dense) { TILE_ROWS / 2 - 4 } else { TILE_ROWS };
+        let mut tile = Mat::zeros(height.min(rows.len()), dense + 1);
+        let (mut roots, mut reading) = (Vec::new(), Reading::new(self.audit));
+        // Then the audit can read each value as it is packed.
+        let packs_all = matches!(self.parts, [Part { rows: RowWeights::All(_), .. }]);
         // All parts use a stretch of rows while it is in the cache.
-        let stretch = TILE_ROWS * self.parts.len();
+        let stretch = height * self.parts.len();
         let is_sorted = layers.is_none();
         let stretch = if is_sorted { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
         for stretch in pieces(rows, stretch) {
-            self.audit.inspect(|audit| self.dense[0].audit(stretch.clone(), audit));
+            if self.audit.is_some() && !packs_all {
+                self.dense[0].pieces(stretch.clone()).into_iter().for_each(|piece| reading.read(piece));
+            }
             let mut view = (scattered > 0).then(|| Stretch::new(&self.scattered, layers, &stretch));
             // The next stretch comes from memory while this one is multiplied, a share of it during each tile.
             let next = self.dense[0].pieces(stretch.end..self.rows.min(stretch.end + stretch.len()));
-            let mut upcoming = next.chunks(next.len().div_ceil(stretch.len().div_ceil(TILE_ROWS)).max(1));
+            let next = Vec::from_iter(next.into_iter().flat_map(|piece| piece.chunks(height)));
+            let mut upcoming = next.chunks(next.len().div_ceil(stretch.len().div_ceil(height)).max(1));
             for ((part, selection), sums) in self.parts.iter().zip(&self.dense).zip(&mut sums) {
-                for (rows, weights) in part.rows.tiles(stretch.clone()) {
+                for (rows, weights) in part.rows.tiles_of(height, stretch.clone()) {
                     self.watch.check()?;
                     roots.clear();
                     match weights {
                         Some(weights) => roots.extend(weights.iter().map(|weight| weight.sqrt())),
                         None => roots.resize(rows.len(), 1.0),
                     }
-                    selection.write(rows, weights.map(|_| &roots[..]), &mut tile);
+                    if self.audit.is_some() && packs_all {
+                        selection.write_and_read(rows.span(), &mut tile, &mut reading);
+                    } else {
+                        selection.write(rows, None, &mut tile);
+                    }
+                    for j in (0..dense).filter(|_| weights.is_some()) {
+                        kernels::multiply(&mut tile.col_as_slice_mut(j)[..rows.len()], &roots);
+                    }
                     tile.col_as_slice_mut(dense)[..rows.len()].copy_from_slice(&roots);
                     let columns: Vec<_> = (0..=dense).map(|j| &tile.col_as_slice(j)[..rows.len()]).collect();
                     add_lower_products(

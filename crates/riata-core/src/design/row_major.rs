@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
-use super::Audit;
-use super::audit::AUDITED_VALUES;
+use super::audit::Reading;
 use super::group::{Group, Pick, Rows, Vectors};
 use crate::kernels::{self, Strip, Target};
 use crate::threads::pieces;
 
+/// Values that are still in the first-level cache when the audit reads them.
+const AUDITED_VALUES: usize = 4096;
 /// Rows read side by side: few enough that their lines and pages all stay at hand.
 const STREAMS: usize = 16;
 
@@ -88,23 +89,21 @@ impl Group for RowMajorGroup<'_> {
         self.fill_crosses(0..self.rows, vectors.columns, out);
     }
 
-    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, audit: Option<&Audit>) -> Vec<[f64; 2]> {
+    fn deviations(&self, rows: Range<usize>, weights: Option<&[f64]>, reading: &mut Reading<'_>) -> Vec<[f64; 2]> {
         let (mut sums, mut squares) = (vec![0.0; self.centres.len()], vec![0.0; self.centres.len()]);
         let mut read = Vec::new();
         for piece in pieces(0..rows.len(), AUDITED_VALUES.div_ceil(self.centres.len())) {
             let (first, weights) = (rows.start + piece.start, weights.map(|weights| &weights[piece.clone()]));
             kernels::add_strip_deviations(&mut sums, &mut squares, self.strip(first), piece.len(), weights);
-            if let Some(audit) = audit {
-                self.pieces(first..first + piece.len(), &mut read);
-                audit.read(read.drain(..));
-            }
+            self.pieces(first..first + piece.len(), &mut read);
+            read.drain(..).for_each(|piece| reading.read(piece));
         }
         self.picks.iter().map(|pick| [sums[pick.place()], squares[pick.place()]]).collect()
     }
 
     fn pieces<'s>(&'s self, rows: Range<usize>, out: &mut Vec<&'s [f64]>) {
         if self.picks.len() == self.stride {
-            out.extend(self.values[rows.start * self.stride..rows.end * self.stride].chunks(AUDITED_VALUES));
+            out.push(&self.values[rows.start * self.stride..rows.end * self.stride]);
         } else if self.picks.len() == self.centres.len() {
             out.extend(rows.map(|row| &self.values[row * self.stride..][..self.picks.len()]));
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
+use super::audit::Reading;
 use super::crossing::{Crossing, Team};
 use super::group::{Entry, Group, LayerReader, Rows, Vectors};
 use super::sparse::CUT_ROWS;
@@ -178,8 +179,9 @@ impl<'a> Selection<'a> {
         let of_group = |group: &dyn Group| {
             let least = if group.cost() == self.rows * group.picks().len() { 8 * TILE_ROWS } else { 8 * CUT_ROWS };
             let leaf = (self.rows as f64 * (8 * BLOCK_VALUES) as f64 / (group.cost() + 1) as f64) as usize;
-            let of_rows =
-                |rows: Range<usize>| group.deviations(rows.clone(), weights.map(|weights| &weights[rows]), audit);
+            let of_rows = |rows: Range<usize>| {
+                group.deviations(rows.clone(), weights.map(|weights| &weights[rows]), &mut Reading::new(audit))
+            };
             let merge = |first: Vec<[f64; 2]>, second: Vec<[f64; 2]>| {
                 first.iter().zip(second).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect()
             };
@@ -194,8 +196,9 @@ impl<'a> Selection<'a> {
         out
     }
 
-    pub(super) fn audit(&self, rows: Range<usize>, audit: &Audit) {
-        audit.read(self.pieces(rows).into_iter());
+    /// As [`Self::write`] with no row factors, and shows the audit the dense columns.
+    pub(super) fn write_and_read(&self, rows: Range<usize>, tile: &mut Mat<f64>, reading: &mut Reading<'_>) {
+        self.groups.iter().for_each(|group| group.write_and_read(rows.clone(), tile, reading));
     }
 
     /// The memory that holds these rows of the dense columns.

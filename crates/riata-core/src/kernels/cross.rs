@@ -34,7 +34,7 @@ pub enum Ahead {
 pub enum Left<'a> {
     /// In the data, so they come with their centres.
     InPlace { centres: &'a [f64], ahead: Ahead },
-    /// In a tile. The memory that the next tile needs is fetched meanwhile.
+    /// In a tile. The memory that the next tile needs, in pieces about as long as a column, is fetched meanwhile.
     Packed { upcoming: &'a [&'a [f64]] },
 }
 
@@ -80,12 +80,15 @@ impl Task<'_> {
     fn sweep<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(self, simd: S, mut out: MatMut<'_, f64>) {
         let Self { left, centres, right, region, ahead, next_tile } = self;
         let Some(length) = left.first().map(|column| column.len()) else { return };
+        assert!(left.iter().chain(right).all(|column| column.len() >= length), "a column is short");
         // Against few columns each left group is used up while it is in the first-level cache.
         let panel = if right.len() <= 2 * R { L } else { (PANEL_VALUES / length.max(1) / L).max(1) * L };
-        // Each block fetches an equal share of the next tile, so that no burst waits on memory.
+        // Each block of a tile fetches an equal share of the next at an even pace, since a burst would be dropped.
         let blocks = (left.len().div_ceil(L) * right.len().div_ceil(R)).div_ceil(2);
-        let share = next_tile.iter().map(|piece| piece.len().div_ceil(8)).sum::<usize>().div_ceil(blocks.max(1));
-        let mut unfetched = (&[][..], next_tile);
+        let turns = (blocks / next_tile.len().max(1)).max(1);
+        let share = next_tile.first().map_or(0, |piece| piece.len().div_ceil(turns));
+        let pace = if CENTRED { size_of::<S::f64s>() } else { (8 * share).div_ceil((length / S::F64_LANES).max(1)) };
+        let (mut unfetched, mut turn) = (next_tile, 0);
         for panel_start in (0..left.len()).step_by(panel) {
             let panel_end = left.len().min(panel_start + panel);
             for j in (0..right.len()).step_by(R) {
@@ -93,40 +96,62 @@ impl Task<'_> {
                     Region::All => panel_start,
                     Region::Lower => panel_start.max(j),
                 };
-                // A group at an edge repeats its last column, and the surplus products are dropped.
-                let mut rights: [&[f64]; R] = [&[]; R];
-                for (r, column) in rights.iter_mut().enumerate() {
-                    *column = &right[(j + r).min(right.len() - 1)][..length];
-                }
+                let rights: [&[f64]; R] = group(right, j);
                 for i in (first..panel_end).step_by(L) {
-                    let mut lefts: [&[f64]; L] = [&[]; L];
+                    let lefts: [&[f64]; L] = group(&left[..panel_end], i);
                     let mut shifts = [simd.splat_f64s(0.0); L];
-                    let mut upcoming = [std::ptr::null(); L];
-                    for l in 0..L {
-                        let index = (i + l).min(panel_end - 1);
-                        lefts[l] = &left[index][..length];
-                        if CENTRED {
-                            shifts[l] = simd.splat_f64s(centres[index]);
+                    let mut upcoming = [rights[0].as_ptr(); L];
+                    if CENTRED {
+                        let centres: [f64; L] = group(&centres[..panel_end], i);
+                        let later: [&[f64]; L] = group(left, i + L * (1 + usize::from(j > 0)));
+                        for l in 0..L {
+                            shifts[l] = simd.splat_f64s(centres[l]);
                             upcoming[l] = match ahead {
                                 Ahead::Rows => lefts[l].as_ptr_range().end,
-                                Ahead::Columns => {
-                                    left[(i + l + L * (1 + usize::from(j > 0))).min(left.len() - 1)].as_ptr()
-                                }
+                                Ahead::Columns => later[l].as_ptr(),
                             };
                         }
+                    } else if let [piece, later @ ..] = unfetched {
+                        upcoming[0] = piece.as_ptr().wrapping_add(turn * share);
+                        (unfetched, turn) = if turn + 1 == turns { (later, 0) } else { (unfetched, turn + 1) };
                     }
-                    if !CENTRED {
-                        prefetch_lines(&mut unfetched, share);
-                    }
-                    let products = register_block::<S, L, R, CENTRED>(simd, (lefts, shifts, upcoming), rights, length);
-                    for (r, products) in products.iter().enumerate().take(right.len() - j) {
-                        for (l, product) in products.iter().enumerate().take(panel_end - i) {
-                            out[(i + l, j + r)] += product;
-                        }
-                    }
+                    let left_side = (lefts, shifts, upcoming, pace);
+                    let products = register_block::<S, L, R, CENTRED>(simd, left_side, rights, length);
+                    add_block(out.as_mut().get_mut(i..panel_end, j..right.len()), &products);
                 }
             }
         }
+    }
+}
+
+/// The `N` items from `start` on. A group at an edge repeats the last item, and the surplus products are dropped.
+#[inline(always)]
+fn group<T: Copy, const N: usize>(items: &[T], start: usize) -> [T; N] {
+    if let Some(whole) = items.get(start..).and_then(<[T]>::first_chunk) {
+        return *whole;
+    }
+    let mut found = [items[items.len() - 1]; N];
+    found.iter_mut().zip(items.iter().skip(start)).for_each(|(found, item)| *found = *item);
+    found
+}
+
+/// Adds to the top left of `out` as many of the `products` as fit.
+#[inline(always)]
+fn add_block<const L: usize, const R: usize>(mut out: MatMut<'_, f64>, products: &[[f64; L]; R]) {
+    if out.nrows() >= L && out.ncols() >= R && out.row_stride() == 1 {
+        for (r, products) in products.iter().enumerate() {
+            // SAFETY: the column has `L` values side by side, which `out` borrows alone.
+            let sums = unsafe { &mut *out.as_mut().ptr_at_mut(0, r).cast::<[f64; L]>() };
+            let mut totals = *sums;
+            for l in 0..L {
+                totals[l] += products[l];
+            }
+            *sums = totals;
+        }
+        return;
+    }
+    for (r, products) in products.iter().enumerate().take(out.ncols()) {
+        products.iter().enumerate().take(out.nrows()).for_each(|(l, product)| out[(l, r)] += product);
     }
 }
 
@@ -141,27 +166,11 @@ pub(super) fn prefetch(address: *const f64) {
     let _ = address;
 }
 
-/// Asks for the next `count` cache lines of a piece of memory, and of the pieces after it.
-#[inline(always)]
-fn prefetch_lines<'a>((piece, later): &mut (&'a [f64], &'a [&'a [f64]]), count: usize) {
-    let mut wanted = 8 * count;
-    while wanted > 0 {
-        if piece.is_empty() {
-            let Some(next) = later.split_off_first() else { return };
-            *piece = next;
-        }
-        let taken;
-        (taken, *piece) = piece.split_at(wanted.min(piece.len()));
-        (0..taken.len()).step_by(8).for_each(|offset| prefetch(taken.as_ptr().wrapping_add(offset)));
-        wanted -= taken.len();
-    }
-}
-
-/// Every column has exactly `length` values.
+/// Every column has at least `length` values. For each vector of them, `pace` bytes of `upcoming` memory are fetched.
 #[inline(always)]
 fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
     simd: S,
-    (left, centres, upcoming): ([&[f64]; L], [S::f64s; L], [*const f64; L]),
+    (left, centres, upcoming, pace): ([&[f64]; L], [S::f64s; L], [*const f64; L], usize),
     right: [&[f64]; R],
     length: usize,
 ) -> [[f64; L]; R] {
@@ -185,17 +194,15 @@ fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
     }
     let whole = length / S::F64_LANES;
     for index in 0..whole {
-        if CENTRED {
-            for address in upcoming {
-                prefetch(address.wrapping_add(index * S::F64_LANES));
-            }
+        for address in &upcoming[..if CENTRED { L } else { 1 }] {
+            prefetch(address.wrapping_byte_add(index * pace));
         }
         // SAFETY: every column has `length` values, so `whole` vectors of them; the read assumes no alignment.
         accumulate!(|column| unsafe { column.as_ptr().cast::<S::f64s>().add(index).read_unaligned() });
     }
     if whole * S::F64_LANES < length {
         let (start, inside) = tail(simd, length);
-        accumulate!(|column| simd.select_f64s(inside, load(simd, &column[start..]), zero));
+        accumulate!(|column| simd.select_f64s(inside, load(simd, &column[start..length]), zero));
     }
     let mut products = [[0.0; L]; R];
     let (sums, totals) = (sums.as_flattened(), products.as_flattened_mut());

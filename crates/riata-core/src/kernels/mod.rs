@@ -4,6 +4,7 @@
 
 mod combinations;
 mod cross;
+mod digest;
 mod elementary;
 mod extended;
 mod interleaved;
@@ -21,6 +22,7 @@ use std::sync::LazyLock;
 
 pub(crate) use combinations::add_combinations;
 pub(crate) use cross::{Ahead, Left, Region, add_cross_products};
+pub(crate) use digest::*;
 pub(crate) use elementary::{Math, RowFunction, map_rows};
 pub(crate) use extended::*;
 pub(crate) use interleaved::*;

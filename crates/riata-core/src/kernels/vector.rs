@@ -3,10 +3,6 @@
 use pulp::{Simd, with_simd};
 
 use super::arch;
-use super::cross::prefetch;
-
-/// How many values ahead one long read asks for memory. The processor's own prefetching stops at each page.
-const FAR_AHEAD: usize = 1024;
 
 /// The first lanes' worth of values, or all that there are and then zeros. The partial load is a call, and slow.
 #[inline(always)]
@@ -256,35 +252,6 @@ pub fn rotate_with<'a, S: Simd>(
         *kept = mul_add::<S>(cos, *source, sin * *carried);
         *carried = mul_add::<S>(cos, *carried, -sin * source);
     }
-}
-
-/// A digest of `words`, which start at `position` in their buffer. Digests of a buffer's pieces add up, wrapping.
-#[with_simd(digest = arch())]
-#[inline(always)]
-pub fn digest_with<'a, S: Simd>(_simd: S, words: &'a [u32], position: usize) -> u64 {
-    // Keying each word by its place makes a permutation show.
-    const GOLDEN: u32 = 0x9E37_79B1;
-    const LINE: usize = 16;
-    let mut keys: [u32; LINE] = std::array::from_fn(|k| ((position + k) as u32).wrapping_mul(GOLDEN));
-    let (mut plain, mut keyed) = ([0u32; LINE], [0u32; LINE]);
-    let mut add = |k: usize, word: u32| {
-        plain[k] = plain[k].wrapping_add(word ^ keys[k]);
-        keyed[k] = keyed[k].wrapping_add((word ^ (word >> 15)).wrapping_mul(keys[k] | 1));
-        keys[k] = keys[k].wrapping_add(GOLDEN.wrapping_mul(LINE as u32));
-    };
-    let (lines, rest) = words.as_chunks::<LINE>();
-    for line in lines {
-        prefetch(line.as_ptr().cast::<f64>().wrapping_add(FAR_AHEAD));
-        (0..LINE).for_each(|k| add(k, line[k]));
-    }
-    rest.iter().enumerate().for_each(|(k, &word)| add(k, word));
-    let total = |lanes: [u32; LINE]| u64::from(lanes.into_iter().fold(0, u32::wrapping_add));
-    total(plain) << 32 | total(keyed)
-}
-
-/// Adds two digests, half by half.
-pub fn add_digests(a: u64, b: u64) -> u64 {
-    ((a >> 32).wrapping_add(b >> 32) << 32) | u64::from((a as u32).wrapping_add(b as u32))
 }
 
 /// `Σ term(index, value)` over a sparse column, in four independent sums.
