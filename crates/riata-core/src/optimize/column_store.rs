@@ -130,6 +130,10 @@ impl View<'_> {
 }
 
 impl Curvature for View<'_> {
+    fn is_rough(&self) -> bool {
+        true
+    }
+
     fn image_length(&self) -> usize {
         self.store.roots.len() + 2
     }

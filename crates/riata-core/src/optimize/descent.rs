@@ -11,6 +11,10 @@ use crate::{Result, kernels};
 
 /// A Hessian `H`, seen through an *image* of each move `δ` that is linear in it.
 pub(crate) trait Curvature {
+    /// Whether it only approximates the Hessian, so that the caller checks the answer against the data.
+    fn is_rough(&self) -> bool {
+        false
+    }
     fn image_length(&self) -> usize;
     fn diagonal(&self, j: usize) -> f64;
     /// `(H·δ)[j]`
@@ -81,11 +85,15 @@ pub(crate) fn minimise(
     let mut coef = problem.origin.to_vec();
     let still = Move { coef: vec![0.0; coef.len()], image: vec![0.0; hessian.image_length()] };
     let (mut total, mut last_move) = (still.clone(), still);
+    let mut last_breach = 0.0;
     for _ in 0..sweeps {
         watch.check()?;
         let before = total.clone();
         let (breach, gap) = sweep(hessian, problem, &mut coef, &mut total);
-        if breach <= problem.breach && gap.value() <= problem.gap {
+        // These are from before each move. Where the caller checks the answer, the pace so far says what is left.
+        let pace = (breach / std::mem::replace(&mut last_breach, breach)).clamp(0.2, 1.0);
+        let left = if hessian.is_rough() && breach > 0.0 { pace } else { 1.0 };
+        if left * breach <= problem.breach && left * gap.value() <= problem.gap {
             return Ok(Outcome { coef, converged: true });
         }
         let mut this_move = total.clone();

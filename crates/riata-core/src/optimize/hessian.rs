@@ -10,6 +10,9 @@ use crate::design::{Matrix, Moments, Part, RowWeights, Rows};
 use crate::memory::require_memory;
 use crate::{Result, kernels, linalg};
 
+/// A new Hessian saves only some of the extra steps, so they may cost this many times its price before it is formed.
+const PATIENCE: usize = 2;
+
 /// The cost of forming and factoring the Hessian of `columns` columns that store `values` values, in values read.
 pub(super) fn cost(values: usize, columns: usize, matrix: &Matrix) -> usize {
     let pairs = values as f64 * values as f64 / matrix.rows() as f64;
@@ -137,7 +140,7 @@ impl WorkingHessian {
         let joining: Vec<usize> = wanted.iter().copied().filter(|&slot| !is_member[slot]).collect();
 
         let is_bloated = self.members.len() > 2 * wanted.len() + 64;
-        let keeps = !self.distrusted && self.wasted <= self.price && !is_bloated && 2 * joining.len() <= wanted.len();
+        let keeps = !self.distrusted && self.wasted <= PATIENCE * self.price && !is_bloated && 2 * joining.len() <= wanted.len();
         let slots = match slots.filter(|_| keeps) {
             Some(slots) => {
                 let size = slots.len() + joining.len();

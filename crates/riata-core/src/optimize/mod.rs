@@ -113,12 +113,13 @@ impl Solution {
     ) -> Self {
         let nonzero = coef.filter(|(_, b)| *b != 0.0);
         let count = nonzero.clone().count();
+        let is_bounded = settings.is_bounded();
         let (mut columns, mut values) = (Vec::with_capacity(count), Vec::with_capacity(count));
         for (column, b) in nonzero {
-            let ((lower, upper), factor) = (settings.bounds(column), scaling.factors[column]);
+            let factor = scaling.factors[column];
             // A coefficient on its bound stays exactly there through the change of units.
-            let value = [lower, upper].into_iter().find(|bound| bound.is_finite() && bound / factor == b);
-            let value = value.unwrap_or(b * factor);
+            let mut bounds = is_bounded.then(|| <[f64; 2]>::from(settings.bounds(column))).into_iter().flatten();
+            let value = bounds.find(|bound| bound.is_finite() && bound / factor == b).unwrap_or(b * factor);
             intercept -= value * scaling.centres[column];
             columns.push(column as u32);
             values.push(value);

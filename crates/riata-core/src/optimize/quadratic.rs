@@ -36,7 +36,7 @@ impl Gap {
         if slope > 0.0 {
             // A ridge stops the slide within `slope / l2`. That bound is nearly tight, unlike the other, so it gets a
             // margin that makes predictions as accurate with it as without.
-            let reach = 32.0 * slope / term.l2;
+            let reach = if term.l2 > 0.0 { 32.0 * slope / term.l2 } else { f64::INFINITY };
             if b != 0.0 || reach < 1e-3 * self.size {
                 self.sum += slope * if b == 0.0 { reach } else { reach.min(b.abs()) };
             } else {
