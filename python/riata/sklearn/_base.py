@@ -60,7 +60,7 @@ class Data:
         for name, default in _unknown_parameters(estimator.__class__).items():
             if repr(getattr(estimator, name, default)) != repr(default):
                 raise ModelError(f"`{name}` is newer than this riata, which might ignore it; leave it out, or upgrade")
-        self.X, self.y = validate_data(estimator, X, y, **ACCEPTED, **checks)
+        self.X, self.y = validate_data(estimator, X, y, skip_check_array=_are_ready(X, y), **ACCEPTED, **checks)
         self.weights = checked_weights(sample_weight, self.X)
         self.has_intercept = bool(estimator.fit_intercept)
 
@@ -111,6 +111,13 @@ def _unknown_parameters(kind: type) -> dict[str, object]:
     bases = [base for base in kind.__mro__ if base.__module__.startswith("sklearn.linear_model")]
     inherited = signature(bases[0]).parameters if bases else {}
     return {name: parameter.default for name, parameter in inherited.items() if name not in _KNOWN_PARAMETERS}
+
+
+def _are_ready(X: Any, y: Any) -> bool:
+    """Whether scikit-learn's checks would pass them unchanged. On a small table those take longer than the fit."""
+    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.dtype != np.float64 or y.dtype != np.float64:
+        return False
+    return X.ndim == 2 and y.shape == X.shape[:1] and len(y) > 1 and X.size > 0 and bool(np.isfinite(y).all())
 
 
 def lent(X: Matrix) -> Matrix:
