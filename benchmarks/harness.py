@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 Call = Callable[[], Any]
-SECONDS_OF_REPEATS = 0.5
+SECONDS_OF_REPEATS = 0.3
 
 
 class Timed(NamedTuple):
@@ -33,12 +34,15 @@ class Race:
         ours, fastest, least = best_time(self.ours), None, np.inf
         for name, calls in self.peers.items():
             for call in calls if isinstance(calls, Sequence) else [calls]:
-                first = once(call)
-                if self.agrees(ours.answer, first.answer):
-                    seconds = best_time(call, first).seconds if first.seconds < 3 * least else np.inf
+                with threadpool_limits(1):
+                    first = once(call)
+                    agrees = self.agrees(ours.answer, first.answer)
+                    alone = best_time(call, first) if agrees and first.seconds < 3 * least else first
+                if agrees:
+                    # The peer gets the better of one thread and all of them.
+                    seconds = min(alone.seconds, best_time(call).seconds if alone.seconds < 3 * least else np.inf)
                     fastest, least = (name, seconds) if seconds < least else (fastest, least)
-                    break
-                if first.seconds > least:
+                if agrees or first.seconds > 2 * least:
                     break
         if fastest is None:
             raise AssertionError("no peer agrees with riata")
@@ -56,9 +60,9 @@ def once(call: Call) -> Timed:
 
 
 def best_time(call: Call, first: Timed | None = None) -> Timed:
-    """The least of as many runs as fit in half a second, and of at least two unless one is long."""
+    """The least of as many runs as fit in a moment, and of at least two unless one is long."""
     start, best = time.perf_counter(), first or once(call)
     runs = 1
-    while best.seconds < 2 and (runs < 2 or time.perf_counter() - start < SECONDS_OF_REPEATS):
+    while best.seconds < 1 and (runs < 2 or time.perf_counter() - start < SECONDS_OF_REPEATS):
         best, runs = min(best, once(call), key=lambda run: run.seconds), runs + 1
     return best

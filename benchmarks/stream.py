@@ -1,4 +1,4 @@
-"""The time and peak resident memory of the command on streamed files of two sizes. It needs Linux, and room for the files.
+"""The time and peak resident memory of the command on streamed files of three sizes. It needs Linux and disk space.
 
 python benchmarks/stream.py [GIGABYTES] [--format csv|parquet]
 """
@@ -58,14 +58,16 @@ def main() -> None:
     print("| Job | Files | Rows | Time | Per million rows | Peak memory |\n|" + " --- |" * 6)
     with tempfile.TemporaryDirectory() as folder:
         files = size = 0
-        for target in [0.1e9 * arguments.gigabytes, 1e9 * arguments.gigabytes]:
+        for target in [share * 1e9 * arguments.gigabytes for share in (0.1, 0.3, 1)]:
             while size < target:
                 path = Path(folder, f"{files:04}.{arguments.format}")
                 write(path, files)
                 files, size = files + 1, size + path.stat().st_size
             os.sync()
             for name, (verb, formula, *options) in JOBS.items():
-                seconds, peak = measure([sys.executable, "-m", "riata", verb, folder, formula, *options])
+                # The first run after writing also waits for the disk.
+                runs = [measure([sys.executable, "-m", "riata", verb, folder, formula, *options]) for _ in range(2)]
+                seconds, peak = min(seconds for seconds, _ in runs), max(peak for _, peak in runs)
                 millions = files * FILE_ROWS / 1e6
                 figures = f"{millions:g} million | {seconds:.1f} s | {seconds / millions:.2f} s | {peak:.0f} MB"
                 print(f"| {name} | {size / 1e9:.1f} GB {arguments.format} | {figures} |", flush=True)

@@ -66,8 +66,12 @@ def factor(rows: int, setting: Setting) -> Race:
 
 def vif(rows: int, columns: int, setting: Setting) -> Race:
     X, y = gaussian(rows, columns, setting.rng, "C")
-    peers = {"NumPy": lambda: np.diag(np.linalg.inv(np.corrcoef(X, rowvar=False)))}
-    return Race(lambda: Model.from_arrays(X, y).vif().column_values, peers, close(1e-8))
+    def peer() -> Array:
+        """One eigendecomposition, which also gives the condition indices that riata reports."""
+        values, vectors = np.linalg.eigh(np.corrcoef(X, rowvar=False))
+        return (vectors**2 / values).sum(1)
+
+    return Race(lambda: Model.from_arrays(X, y).vif().column_values, {"NumPy": peer}, close(1e-8))
 
 
 def separation(rows: int, columns: int, setting: Setting) -> Race:
