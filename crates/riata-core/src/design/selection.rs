@@ -47,7 +47,10 @@ impl<'a> Selection<'a> {
         if self.is_dense() {
             rows_holding(BLOCK_VALUES).next_multiple_of(32).max(TILE_ROWS / 2 + 4)
         } else {
-            rows_holding(BLOCK_VALUES.max(LEAST_VALUES_A_COLUMN * self.columns)).max(1).next_multiple_of(CUT_ROWS)
+            // Each block of factors also makes their tables.
+            let least =
+                if self.groups.iter().any(|group| group.coded().is_some()) { 3 * BLOCK_VALUES } else { BLOCK_VALUES };
+            rows_holding(least.max(LEAST_VALUES_A_COLUMN * self.columns)).max(1).next_multiple_of(CUT_ROWS)
         }
     }
 

@@ -34,7 +34,7 @@ macro_rules! with_indices {
     };
 }
 
-trait Index: Copy + Send + Sync {
+trait Index: Copy + PartialOrd + Send + Sync {
     /// A negative index becomes a huge one, which every range check refuses.
     fn get(self) -> usize;
 }
@@ -173,9 +173,13 @@ impl Compressed {
 
 /// Whether every index is under `length`, and whether each line's indices strictly ascend.
 fn inspect<I: Index>(starts: &[usize], indices: &[I], length: usize) -> (bool, bool) {
-    let used = &indices[starts[0]..starts[starts.len() - 1]];
-    let ascends = |line: &[usize]| indices[line[0]..line[1]].is_sorted_by(|a, b| a.get() < b.get());
-    (used.iter().all(|index| index.get() < length), starts.windows(2).all(ascends))
+    let lines = || starts.windows(2).map(|ends| &indices[ends[0]..ends[1]]);
+    let ascends = |line: &[I]| line.windows(2).fold(true, |all, pair| all & (pair[0] < pair[1]));
+    let is_inside = |index: &I| index.get() < length;
+    if lines().all(ascends) {
+        return (lines().all(|line| line.first().into_iter().chain(line.last()).all(is_inside)), true);
+    }
+    (lines().flatten().all(is_inside), false)
 }
 
 /// Swaps the roles of rows and columns. Indices come out ascending, with duplicates added up.

@@ -140,7 +140,10 @@ impl WorkingHessian {
         let joining: Vec<usize> = wanted.iter().copied().filter(|&slot| !is_member[slot]).collect();
 
         let is_bloated = self.members.len() > 2 * wanted.len() + 64;
-        let keeps = !self.distrusted && self.wasted <= PATIENCE * self.price && !is_bloated && 2 * joining.len() <= wanted.len();
+        let keeps = !self.distrusted
+            && self.wasted <= PATIENCE * self.price
+            && !is_bloated
+            && 2 * joining.len() <= wanted.len();
         let slots = match slots.filter(|_| keeps) {
             Some(slots) => {
                 let size = slots.len() + joining.len();

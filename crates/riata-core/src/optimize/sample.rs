@@ -16,7 +16,7 @@ const MOST_NULL_STEPS: usize = 200;
 /// Rows whose predictors and scores at a dozen points stay in the cache beside them.
 const MANY_POINTS_ROWS: usize = 992;
 /// Rows whose terms stay in the first-level cache.
-const SCORED_ROWS: usize = 256;
+const SCORED_ROWS: usize = 512;
 
 /// A model's data with a weight for each row: its own, or a fold's.
 pub(crate) struct Sample<'a> {
@@ -152,27 +152,30 @@ impl<'a> Sample<'a> {
         let shares =
             threads::map(count * (columns.cost() + 16 * rows), tasks, |(index, (kept_score, kept_curvature))| {
                 let mut sums: Vec<Evaluation> = (0..count).map(|_| zero()).collect();
-                // Each point's predictors, which turn into its scores.
-                let (mut values, mut mass) = (Mat::zeros(block, count), 0.0);
+                let (others, mut mass) = (count - usize::from(follows), 0.0);
+                let (mut predictors, mut scores) =
+                    (Mat::from_fn(block, count, |_, k| intercepts[k]), Mat::zeros(block, others));
                 for piece in pieces(0..kept_score.len(), block) {
                     let (rows, length) = (index * task + piece.start..index * task + piece.end, piece.len());
-                    columns.add_products(rows.clone(), coefs, &mut values);
+                    columns.add_products(rows.clone(), coefs, &mut predictors);
                     for (k, sum) in sums.iter_mut().enumerate() {
-                        let (values, is_kept) = (&mut values.col_as_slice_mut(k)[..length], follows && k + 1 == count);
-                        let curvature = is_kept.then(|| &mut kept_curvature[piece.clone()]);
-                        sum.loss += self.score(rows.start, intercepts[k], values, curvature);
-                        sum.intercept_gradient += kernels::sum(values);
-                        if is_kept {
-                            kept_score[piece.clone()].copy_from_slice(values);
-                            mass += kernels::sum(&kept_curvature[piece.clone()]);
+                        let (score, curvature) = if k < others {
+                            (&mut scores.col_as_slice_mut(k)[..length], None)
+                        } else {
+                            (&mut kept_score[piece.clone()], Some(&mut kept_curvature[piece.clone()]))
+                        };
+                        let [loss, total, bend] =
+                            self.score(rows.start, predictors.col_as_slice_mut(k), score, curvature);
+                        (sum.loss, sum.intercept_gradient, mass) =
+                            (sum.loss + loss, sum.intercept_gradient + total, mass + bend);
+                        if piece.end < kept_score.len() {
+                            predictors.col_as_slice_mut(k).fill(intercepts[k]);
                         }
                     }
-                    let scores: Vec<&[f64]> = (0..count).map(|k| &values.col_as_slice(k)[..length]).collect();
+                    let scores = (0..others).map(|k| &scores.col_as_slice(k)[..length]);
+                    let scores = Vec::from_iter(scores.chain(follows.then_some(&kept_score[piece])));
                     let mut gradients = Vec::from_iter(sums.iter_mut().map(|sum| &mut sum.gradient[..]));
                     columns.add_crosses(rows, &scores, &mut gradients);
-                    if piece.end < kept_score.len() {
-                        (0..count).for_each(|k| values.col_as_slice_mut(k).fill(0.0));
-                    }
                 }
                 (sums, mass)
             });
@@ -188,30 +191,28 @@ impl<'a> Sample<'a> {
         sums
     }
 
-    /// Turns the columns' part of the predictors of rows from `first` on into their weighted scores, and returns their
-    /// weighted deviance.
-    fn score(&self, first: usize, intercept: f64, values: &mut [f64], mut curvature: Option<&mut [f64]>) -> f64 {
-        let [mut predictor, mut deviance, mut spare] = [[0.0; SCORED_ROWS]; 3];
-        let mut sum = 0.0;
-        for piece in pieces(0..values.len(), SCORED_ROWS) {
-            let (rows, length, is_kept) = (first + piece.start..first + piece.end, piece.len(), curvature.is_some());
-            let (predictor, deviance, score) =
-                (&mut predictor[..length], &mut deviance[..length], &mut values[piece.clone()]);
-            let curvature = curvature.as_mut().map_or(&mut spare[..length], |kept| &mut kept[piece]);
-            kernels::standardise(predictor, score, -intercept, 1.0, None);
+    /// Fills in the weighted scores of rows from `first` on, and any curvatures. Returns their weighted deviance, and
+    /// the sums of those two.
+    fn score(&self, first: usize, predictor: &mut [f64], score: &mut [f64], mut kept: Option<&mut [f64]>) -> [f64; 3] {
+        let ([mut deviance, mut spare], mut sums) = ([[0.0; SCORED_ROWS]; 2], [0.0; 3]);
+        let wanted = 2 + usize::from(kept.is_some());
+        for piece in pieces(0..score.len(), SCORED_ROWS) {
+            let (rows, length) = (first + piece.start..first + piece.end, piece.len());
+            let (predictor, score) = (&mut predictor[piece.clone()], &mut score[piece.clone()]);
+            let (deviance, curvature) =
+                (&mut deviance[..length], kept.as_mut().map_or(&mut spare[..length], |all| &mut all[piece]));
             self.data.offset().inspect(|offset| kernels::add_scaled(predictor, 1.0, &offset[rows.clone()]));
             self.data.family().evaluate(
                 &self.data.response[rows.clone()],
                 predictor,
                 RowTerms { deviance, score, curvature },
             );
-            if let Some(weights) = self.weights() {
-                let wanted = [&mut *deviance, score].into_iter().chain(is_kept.then_some(curvature));
-                wanted.for_each(|values| kernels::weigh(values, &weights[rows.clone()]));
+            for (sum, terms) in sums.iter_mut().zip([deviance, score, curvature]).take(wanted) {
+                self.weights().inspect(|weights| kernels::weigh(terms, &weights[rows.clone()]));
+                *sum += kernels::sum(terms);
             }
-            sum += kernels::sum(deviance);
         }
-        sum
+        sums
     }
 }
 
