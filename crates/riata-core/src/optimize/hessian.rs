@@ -4,11 +4,11 @@ use faer::Mat;
 
 use super::active_set::ActiveSet;
 use super::quadratic::strongest;
-use super::sample::Sample;
+use super::sample::{RowState, Sample};
 use super::step::{Request, Step, Working};
 use crate::design::{Matrix, Moments, Part, RowWeights, Rows};
 use crate::memory::require_memory;
-use crate::{Result, kernels, linalg};
+use crate::{Result, kernels, linalg, threads};
 
 /// A new Hessian saves only some of the extra steps, so they may cost this many times its price before it is formed.
 const PATIENCE: usize = 2;
@@ -22,6 +22,16 @@ pub(super) fn cost(values: usize, columns: usize, matrix: &Matrix) -> usize {
     (products + 2.0 * values as f64 + (columns as f64).powi(3) / 40.0 + 6.0 * (columns as f64).powi(2)) as usize
 }
 
+/// The largest of `worst` and the ratios of the rows' curvatures. Blocks spare most divisions.
+fn worst_fall(then: &[f64], now: &[f64], mut worst: f64) -> f64 {
+    for (then, now) in then.chunks(64).zip(now.chunks(64)) {
+        if then.iter().zip(now).fold(false, |exceeds, (then, now)| exceeds | (*then > worst * now)) {
+            worst = then.iter().zip(now).map(|(then, now)| then / now.max(1e-8 * then)).fold(worst, f64::max);
+        }
+    }
+    worst
+}
+
 pub(super) struct WorkingHessian {
     members: Vec<usize>,
     /// The members' weighted means; zeros without an intercept.
@@ -31,6 +41,8 @@ pub(super) struct WorkingHessian {
     mass: f64,
     /// The rows' total curvature now, over that then. Much of a Hessian's change along a path is this one factor.
     drift: f64,
+    /// The last [`worst_fall`], with the total curvature and floor that it is for. Strengths side by side share it.
+    worst_fall: Option<((f64, f64), f64)>,
     solver: ActiveSet,
     /// Whether the Hessian of every column is so cheap that no working set is kept.
     takes_all: bool,
@@ -55,6 +67,7 @@ impl WorkingHessian {
             curvature: Vec::new(),
             mass: 0.0,
             drift: 1.0,
+            worst_fall: None,
             solver: ActiveSet::new(Mat::new()),
             takes_all: 4 * columns <= rows && cost(values, columns, sample.data.matrix()) <= 24 * (values + 16 * rows),
             is_exact: sample.data.family().is_quadratic(),
@@ -74,20 +87,19 @@ impl WorkingHessian {
         self.solver.is_clear()
     }
 
-    pub fn staleness(&self, curvature: &[f64]) -> f64 {
+    pub fn staleness(&mut self, rows: &RowState) -> f64 {
         if self.is_exact || self.age <= 1 {
             return 1.0;
         }
-        // The worst row, since a direction may move it alone, as a rare level's does. Blocks spare most divisions.
-        let mut worst = 8.0 / self.drift;
-        for (then, now) in self.curvature.chunks(64).zip(curvature.chunks(64)) {
-            if then.iter().zip(now).fold(false, |exceeds, (then, now)| exceeds | (*then > worst * now)) {
-                let ratios = then.iter().zip(now).map(|(then, now)| then / now.max(1e-8 * then));
-                worst = ratios.fold(worst, f64::max);
-            }
+        // The worst row, since a direction may move it alone, as a rare level's does.
+        let least = 8.0 / self.drift;
+        if self.worst_fall.is_none_or(|(known, _)| known != (rows.mass, least)) {
+            let pieces = self.curvature.chunks(1 << 15).zip(rows.curvature.chunks(1 << 15));
+            let falls = threads::map(2 * self.curvature.len(), pieces, |(then, now)| worst_fall(then, now, least));
+            self.worst_fall = Some(((rows.mass, least), falls.into_iter().fold(least, f64::max)));
         }
         // The excess that is asked for has a margin of its own.
-        0.5 * self.drift * worst
+        0.5 * self.drift * self.worst_fall.map_or(least, |(_, worst)| worst)
     }
 
     pub fn charge(&mut self, pass: usize) {
@@ -205,7 +217,7 @@ impl WorkingHessian {
         self.curvature.clone_from(&request.rows.curvature);
         let values = self.members.iter().map(|&column| matrix.stored(column)).sum();
         (self.price, self.wasted) = (cost(values, slots.len(), matrix), 0);
-        (self.age, self.distrusted) = (0, false);
+        (self.age, self.distrusted, self.worst_fall) = (0, false, None);
         Ok(())
     }
 

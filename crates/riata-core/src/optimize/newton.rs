@@ -256,7 +256,7 @@ impl<'a> Newton<'a> {
     }
 
     /// Whether a step with this `gain` shows that the objective is as near its least as was asked.
-    pub(super) fn gains_little(&self, step: &Step, gain: f64, accuracy: Accuracy) -> bool {
+    pub(super) fn gains_little(&mut self, step: &Step, gain: f64, accuracy: Accuracy) -> bool {
         let excess = accuracy.excess * self.null_loss;
         step.is_complete && 0.5 * gain <= excess && 0.5 * gain * self.stepper.staleness(&self.rows) <= excess
     }

@@ -150,8 +150,8 @@ impl Stepper {
     }
 
     /// How many times the last step's Hessian may overstate the rows' present curvature, and so understate a gain.
-    pub fn staleness(&self, rows: &RowState) -> f64 {
-        if self.was_explicit { self.explicit.staleness(&rows.curvature) } else { 1.0 }
+    pub fn staleness(&mut self, rows: &RowState) -> f64 {
+        if self.was_explicit { self.explicit.staleness(rows) } else { 1.0 }
     }
 
     /// Notes that a better Hessian might have saved a pass over the candidates.
