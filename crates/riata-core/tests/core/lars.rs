@@ -1,7 +1,7 @@
 //! Exact paths, against other programs, closed forms and the optimality conditions.
 
 use riata_core::{
-    Design, Error, Family, Lars, LarsMethod, LarsSettings, Model, ModelSettings, SigmaSource, Standardize,
+    Design, Error, Family, FitSettings, Lars, LarsMethod, LarsSettings, Model, ModelSettings, SigmaSource, Standardize,
 };
 
 use crate::support::{LAYOUTS, Layout, Problem, Random, assert_close, deviation, mean};
@@ -174,17 +174,24 @@ fn the_first_of_duplicate_columns_takes_the_weight() {
 }
 
 #[test]
-fn nearly_duplicate_columns_keep_the_certificate() {
+fn nearly_duplicate_columns_keep_the_certificate_down_to_least_squares() {
     for (seed, distance) in (0..).zip([1e-3, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-11, 1e-13]) {
         for (rows, method) in [(60, LarsMethod::Lasso), (60, LarsMethod::Lar), (12, LarsMethod::Lasso)] {
             let (mut problem, mut random) = (Problem::correlated(rows, 8, 0.5, seed), Random::new(100 + seed));
             let twins: Vec<Vec<f64>> = problem.columns.clone();
             problem.columns.extend(twins.iter().map(|x| x.iter().map(|x| x + distance * random.normal()).collect()));
-            let path = lars(&problem.model(), method);
-            assert!(path.optimality.iter().all(|&optimality| optimality < 1e-6), "{distance}: {:?}", path.optimality);
-            for knot in (0..path.alphas.len()).filter(|_| method == LarsMethod::Lasso) {
-                assert!(problem.violation(path.intercepts[knot], &path.coefs.row(knot), path.alphas[knot], 1.0) < 1e-6);
+            let (path, least) = (lars(&problem.model(), method), problem.model().fit(&FitSettings::default()).unwrap());
+            for knot in 0..path.alphas.len() {
+                // The twins' differences take huge coefficients, whose own rounding shows in the gradient.
+                let coef = path.coefs.row(knot);
+                let sizes = coef.iter().zip(&least.deviations).map(|(b, sd)| b.abs() * sd).sum::<f64>();
+                let limit = 1e-6 + 4.0 * f64::EPSILON * sizes;
+                assert!(path.optimality[knot] < limit, "{distance}: {:?}", path.optimality);
+                let violation = problem.violation(path.intercepts[knot], &coef, path.alphas[knot], 1.0);
+                assert!(method == LarsMethod::Lar || violation < limit, "{distance}: {violation}");
             }
+            let shortfall = path.deviances[path.alphas.len() - 1] - least.deviance;
+            assert!(shortfall.abs() < 1e-4 * least.null_deviance, "{distance}: {shortfall}");
         }
     }
 }
