@@ -1,6 +1,6 @@
 //! Minimises the [`Quadratic`] by cyclic coordinate descent (Friedman, Hastie and Tibshirani 2010).
 //!
-//! After each sweep it also minimises over the plane of that sweep's move and the move before, as conjugate gradients
+//! After a slow sweep it also minimises over the plane of that sweep's move and the move before, as conjugate gradients
 //! would, which takes the slow directions that descent alone crawls along.
 
 use faer::Mat;
@@ -8,6 +8,9 @@ use faer::Mat;
 use super::quadratic::{Gap, Quadratic};
 use crate::threads::Watch;
 use crate::{Result, kernels};
+
+/// While each sweep leaves less than this share of the breach, extrapolating costs more than it gains.
+const BRISK: f64 = 0.25;
 
 /// A Hessian `H`, seen through an *image* of each move `δ` that is linear in it.
 pub(crate) trait Curvature {
@@ -86,7 +89,7 @@ pub(crate) fn minimise(
     let still = Move { coef: vec![0.0; coef.len()], image: vec![0.0; hessian.image_length()] };
     let (mut total, mut last_move) = (still.clone(), still);
     let mut last_breach = 0.0;
-    for _ in 0..sweeps {
+    for done in 0..sweeps {
         watch.check()?;
         let before = total.clone();
         let (breach, gap) = sweep(hessian, problem, &mut coef, &mut total);
@@ -96,9 +99,11 @@ pub(crate) fn minimise(
         if left * breach <= problem.breach && left * gap.value() <= problem.gap {
             return Ok(Outcome { coef, converged: true });
         }
-        let mut this_move = total.clone();
-        this_move.add(-1.0, &before);
-        extrapolate(hessian, problem, &mut coef, &mut total, [this_move, last_move]);
+        if done > 0 && pace >= BRISK {
+            let mut this_move = total.clone();
+            this_move.add(-1.0, &before);
+            extrapolate(hessian, problem, &mut coef, &mut total, [this_move, last_move]);
+        }
         last_move = total.clone();
         last_move.add(-1.0, &before);
     }
