@@ -264,8 +264,10 @@ pub(super) fn choose_rows(
     }
     let mut left_out = weightless.clone();
     let mut by_column = Vec::new();
-    for name in used {
-        let mut missing = table.column(name)?.missing_rows();
+    let columns = used.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
+    let missing: Vec<_> =
+        riata_core::on_threads(|| Ok(columns.par_iter().map(|column| column.missing_rows()).collect()))?;
+    for (name, mut missing) in used.into_iter().zip(missing) {
         missing.retain(|&row| !weightless[row]);
         missing.iter().for_each(|&row| left_out[row] = true);
         if !missing.is_empty() {

@@ -7,6 +7,7 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, ArrowPrimitiveType, RecordBatch, RecordBatchReader};
 use arrow_schema::{DataType, Field, Schema};
+use foldhash::HashMap;
 use rayon::prelude::*;
 use riata_core::{Buffer, Error, Result, on_threads};
 
@@ -90,7 +91,8 @@ fn column(data_type: &DataType, chunks: &[&dyn Array], memory: Memory) -> Column
         DataType::Decimal64(_, scale) => decimals::<Decimal64Type>(chunks, *scale),
         DataType::Decimal128(_, scale) => decimals::<Decimal128Type>(chunks, *scale),
         DataType::Decimal256(_, scale) => decimals::<Decimal256Type>(chunks, *scale),
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+        DataType::Utf8View => viewed_text(chunks, rows),
+        DataType::Utf8 | DataType::LargeUtf8 => {
             Column::text(chunks.iter().flat_map(|chunk| texts(*chunk).into_iter().flatten()))
         }
         DataType::Dictionary(_, values) => categorical(values, chunks, rows).unwrap_or_else(|| unusable(values, rows)),
@@ -115,6 +117,23 @@ fn numbers<T: ArrowPrimitiveType>(chunks: &[&dyn Array], to_float: impl Fn(T::Na
 /// Goes through text, so that a decimal becomes the very float that it would in a CSV file.
 fn decimals<T: DecimalType<Native: std::fmt::Display>>(chunks: &[&dyn Array], scale: i8) -> Column {
     numbers::<T>(chunks, |digits| format!("{digits}e{}", -i32::from(scale)).parse().unwrap_or(f64::NAN))
+}
+
+/// A short text is held whole in its view, which is far quicker to look up than its bytes.
+fn viewed_text(chunks: &[&dyn Array], rows: usize) -> Column {
+    const LONGEST_INLINE: u32 = 12;
+    let (mut dictionary, mut known, mut codes) = (Dictionary::default(), HashMap::default(), Vec::with_capacity(rows));
+    for chunk in chunks.iter().map(|chunk| chunk.as_string_view()) {
+        codes.extend(chunk.views().iter().enumerate().map(|(row, &view)| {
+            let mut code = || dictionary.code_unless_missing(chunk.value(row));
+            match view as u32 {
+                _ if chunk.is_null(row) => MISSING,
+                ..=LONGEST_INLINE => *known.entry(view).or_insert_with(code),
+                _ => code(),
+            }
+        }));
+    }
+    Column(Values::Labels(dictionary.into_labels(codes, Origin::Text)))
 }
 
 fn texts(array: &dyn Array) -> Option<Box<dyn Iterator<Item = Option<&str>> + '_>> {

@@ -3,7 +3,7 @@
 use riata_core::{Buffer, Error, Result, rare_positions};
 
 use super::labels::{Dictionary, Labels, MISSING, Origin};
-use super::spelling::is_missing_word;
+
 use crate::wording::{quote, suggest};
 
 /// What a [`Column`] holds.
@@ -47,8 +47,10 @@ impl Column {
     /// Text, given as `&str` or `Option<&str>`. Empty text, `NA`, `#N/A` and the like are missing.
     pub fn text<'a>(values: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> Self {
         let mut dictionary = Dictionary::default();
-        let present = values.into_iter().map(|value| value.into().filter(|text| !is_missing_word(text)));
-        let codes = present.map(|text| text.map_or(MISSING, |text| dictionary.code(text))).collect();
+        let codes = values
+            .into_iter()
+            .map(|value| value.into().map_or(MISSING, |text| dictionary.code_unless_missing(text)))
+            .collect();
         Self(Values::Labels(dictionary.into_labels(codes, Origin::Text)))
     }
 

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use riata_core::Buffer;
 
-use super::spelling::number_label;
+use super::spelling::{is_missing_word, number_label};
 
 /// The code of a missing value.
 pub(crate) const MISSING: u32 = u32::MAX;
@@ -107,6 +107,10 @@ pub(super) struct Dictionary(IndexSet<String, RandomState>);
 impl Dictionary {
     pub fn code(&mut self, text: &str) -> u32 {
         self.find(text).unwrap_or_else(|| self.0.insert_full(text.to_owned()).0 as u32)
+    }
+
+    pub fn code_unless_missing(&mut self, text: &str) -> u32 {
+        if is_missing_word(text) { MISSING } else { self.code(text) }
     }
 
     pub fn find(&self, text: &str) -> Option<u32> {
