@@ -66,6 +66,7 @@ def factor(rows: int, setting: Setting) -> Race:
 
 def vif(rows: int, columns: int, setting: Setting) -> Race:
     X, y = gaussian(rows, columns, setting.rng, "C")
+
     def peer() -> Array:
         """One eigendecomposition, which also gives the condition indices that riata reports."""
         values, vectors = np.linalg.eigh(np.corrcoef(X, rowvar=False))
