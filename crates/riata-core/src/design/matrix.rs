@@ -15,7 +15,7 @@ use crate::{kernels, threads};
 
 /// Columns to a group: few enough that wide data makes many tasks.
 const GROUP_COLUMNS: usize = 512;
-/// At most one column in this many of a row-major array is copied, which bounds the extra memory.
+/// At most one column in this many of a large row-major array is copied, which bounds the extra memory.
 const COPIED_ONE_IN: usize = 7;
 /// Copies of this many values are too small to matter.
 const FREELY_COPIED: usize = 1 << 19;
@@ -203,7 +203,9 @@ impl Matrix {
     pub fn favour(&mut self, columns: &[usize]) {
         let strided = |column: &usize| matches!(self.block_of(*column).0, Block::RowMajor(..));
         let mut wanted: Vec<usize> = columns.iter().copied().filter(strided).collect();
-        if wanted.len() * COPIED_ONE_IN > self.stored_columns {
+        // Whole rows are as quick to read as a copy.
+        let is_cheap = wanted.len() * self.rows <= FREELY_COPIED && wanted.len() < self.stored_columns;
+        if !is_cheap && wanted.len() * COPIED_ONE_IN > self.stored_columns {
             wanted.clear();
         }
         let copy_of = |&column: &usize| self.copies.get_key_value(&self.stored_column(column));
