@@ -124,6 +124,19 @@ def test_a_job_within_the_limits_is_refused_if_it_cannot_fit():
     assert_said(dict.fromkeys(calls, " of memory, but ") | {"dense(1000, 3).fit().rank": "4"})
 
 
+def test_the_working_space_of_columns_rows_and_terms_is_counted():
+    calls = [
+        "sparse(100, 1_000_000).fit(0.01)",
+        "dense(3_000_000, 1).influence()",
+        "dense(2_000_000, 1, 'binomial').cv(folds=3)",
+        "dense(2_000_000, 1, 'binomial').fit(firth=True)",
+        "dense(2_000_000, 1, 'binomial').posterior()",
+        "Model('y ~ x0 * x1 * x2', table(5000, 3, levels=95))",
+        "Model('y ~ ' + 'x0+' * 4_000_000 + 'x0', table(9, 1))",
+    ]
+    assert_said(dict.fromkeys(calls, " of memory, but "), room=200_000_000)
+
+
 def test_a_file_too_large_for_memory_is_streamed(tmp_path):
     path, rows = str(tmp_path / "tall.parquet"), 500_000
     x = np.tile([0.0, 1, 2, 3], rows // 4)

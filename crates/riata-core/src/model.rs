@@ -298,9 +298,15 @@ impl Data {
     /// Fails unless there is room for the vectors that solvers keep, of one number a row or a column.
     fn check_room(&self) -> Result<()> {
         let (rows, columns) = (self.rows(), self.columns());
-        let numbers = 12 * columns + if self.family().is_quadratic() { 0 } else { 6 * rows };
+        let numbers = 48 * columns + if self.family().is_quadratic() { 0 } else { 6 * rows };
         let job = format_args!("working on {rows} rows and {columns} columns");
         require_memory([numbers], job, "use fewer, or stream a file with `--stream` or `stream=True`")
+    }
+
+    /// The same for a `question` that keeps more `vectors` of one number a row.
+    pub fn check_row_room(&self, vectors: usize, question: &str) -> Result<()> {
+        let rows = self.rows();
+        require_memory([rows, vectors], format_args!("{question} of {rows} rows"), "use fewer rows or threads")
     }
 
     fn digest(&self) -> u64 {

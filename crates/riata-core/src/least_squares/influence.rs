@@ -37,6 +37,7 @@ impl Model {
         let family = self.settings().family;
         ensure!(family.is_quadratic(), Model, "influence needs the gaussian family, and this is {}", family.name());
         self.answer(30, |data, watch| {
+            data.check_row_room(10, "the influence")?;
             let solved = LeastSquares::solve(data, &Vec::from_iter(0..data.columns()), watch)?;
             let (covariance, rank) = (Covariance::new(&solved.space, 1.0), solved.space.rank());
             let whitener = covariance.whitener(data.matrix());

@@ -21,6 +21,7 @@ const LONGEST_MOVE: f64 = 1.0;
 
 pub(super) fn fit(problem: &Problem<'_>) -> Result<Fit> {
     let (data, watch, family) = (problem.data, problem.watch, problem.data.family());
+    data.check_row_room(12, "Firth's fit")?;
     let (sample, intercept) = (Sample::whole(data), data.settings.intercept);
     let mut columns = ColumnSpace::of_model(data, &problem.chosen, None, watch)?.0.basis.columns;
     columns.sort_unstable();

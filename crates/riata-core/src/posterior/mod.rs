@@ -186,6 +186,7 @@ impl Model {
                 Method::Laplace => laplace::approximate(data, priors, watch)?,
                 sampler => {
                     data.require_rows("this posterior must be sampled, unless `method` is \"laplace\". Sampling")?;
+                    data.check_row_room(2 + 7 * crate::threads::count().min(run.chains), "sampling")?;
                     let sampled = Sampled::by(sampler, data, &priors, &run, watch)?;
                     let means = sampled.means();
                     return Ok(((Form::Sampled(sampled.into()), means), in_use));

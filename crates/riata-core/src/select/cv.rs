@@ -166,6 +166,9 @@ fn check_room(data: &Data, settings: &CvSettings, folds: Option<usize>) -> Resul
     let by_default = settings.conventions.spacing.map_or(grid::POINTS, |spacing| spacing.count);
     let (alphas, ratios) = (settings.alphas.as_ref().map_or(by_default, Vec::len), settings.l1_ratios.len());
     let threads = threads::count();
+    if !data.family().is_quadratic() {
+        data.check_row_room(2 + 6 * threads.min(folds.map_or(1, |folds| folds * ratios)), "cross-validation")?;
+    }
     grid::check_room(
         data,
         settings.l1_ratios.contains(&0.0),

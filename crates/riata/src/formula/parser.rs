@@ -15,6 +15,8 @@ use crate::wording::{quote, suggest};
 
 /// Enough to name a million columns.
 const MAX_BYTES: usize = 16_000_000;
+/// The room, in eight-byte numbers, for an operator and its operand in lists that grow by doubling.
+const NUMBERS_AN_OPERATOR: usize = 80;
 const MAX_NESTING: usize = 50;
 const TERM_FUNCTIONS: [&str; 3] = ["C", "poly", "offset"];
 
@@ -25,6 +27,9 @@ pub(super) fn parse(text: &str) -> Result<Formula> {
             text.len()
         )));
     }
+    let operators = text.bytes().filter(|byte| b"+-*/:^(,".contains(byte)).count();
+    let job = format_args!("reading a formula of {operators} operators");
+    riata_core::require_memory([operators, NUMBERS_AN_OPERATOR], job, "write `.` for all other columns")?;
     let formula = Formula { text: text.trim().into(), response: None, steps: vec![], offsets: vec![], intercept: true };
     let mut parser = Parser { text, tokens: tokenize(text)?, next: 0, depth: 0, removing: false, formula };
     if !parser.tokens.iter().any(|(token, _)| *token == Token::Symbol('~')) {

@@ -15,6 +15,8 @@ use crate::wording::quote;
 const MAX_ADDED_COLUMNS: usize = 1_000_000;
 /// The most numbers (16 GB) that interactions may compute.
 const MAX_PRODUCT_VALUES: usize = 2_000_000_000;
+/// The room, in eight-byte numbers, for a column's name and its place among the levels in both codings.
+const NUMBERS_A_NAME: usize = 32;
 
 /// Which levels of a factor get a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +57,7 @@ impl Predictors {
     pub fn checked(self) -> Checked<Self> {
         let exists = |&position: &usize| self.variables.get(position).is_some_and(|variable| variable.width() > 0);
         let is_sound = |term: &Term| (1..=MAX_ORDER).contains(&term.len()) && term.iter().all(exists);
-        let fits = self.terms.iter().all(is_sound) && self.check_size(0).is_ok();
+        let fits = self.terms.iter().all(is_sound) && self.check_columns().is_ok();
         require(fits, "the terms do not fit their variables")?;
         Ok(self)
     }
@@ -74,7 +76,8 @@ impl Predictors {
         term.iter().map(|&variable| &self.variables[variable])
     }
 
-    fn check_size(&self, rows: usize) -> Result<()> {
+    /// The number of columns with every level counted, unless they are too many.
+    fn check_columns(&self) -> Result<usize> {
         let width = |term: &Term| self.variables_of(term).map(Variable::width).fold(1, usize::saturating_mul);
         let columns = self.terms.iter().map(width).fold(0, usize::saturating_add);
         if columns > MAX_ADDED_COLUMNS + self.variables.len() {
@@ -86,6 +89,13 @@ impl Predictors {
                 width(widest)
             )));
         }
+        Ok(columns)
+    }
+
+    fn check_size(&self, rows: usize) -> Result<()> {
+        let columns = self.check_columns()?;
+        let job = format_args!("naming {columns} columns");
+        require_memory([columns, NUMBERS_A_NAME], job, "merge levels or cross fewer factors")?;
         let computed =
             |term: &Term| self.variables_of(term).filter(|v| !v.is_factor()).map(Variable::width).product::<usize>();
         let crosses_numbers =
