@@ -154,7 +154,7 @@ fn a_mark_that_may_separate_thousands_is_never_guessed() {
 #[test]
 fn the_last_row_of_a_large_file_can_show_its_mark() {
     let rows = 600_000;
-    let cell = |row: usize| if row % 3 == 0 { "7".into() } else { format!("{}.{:03}", 1 + row % 999, row % 1000) };
+    let cell = |row: usize| if row % 3 == 1 { "7".into() } else { format!("{}.{:03}", 1 + row % 999, row % 1000) };
     let table = read(&format!("x\ty\n{}1.000.000\t0\n", String::from_iter((0..rows).map(|row| cell(row) + "\t0\n"))));
     let expected = (0..rows).map(|row| cell(row).replace('.', "").parse::<f64>().unwrap()).chain([1e6]);
     assert!(table.column("x").unwrap().as_numbers().unwrap().iter().copied().eq(expected));
