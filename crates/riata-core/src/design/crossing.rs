@@ -84,15 +84,20 @@ impl<'a> Crossing<'a> {
     /// As [`Group::add_product`], with each member's `coefficients`.
     pub fn add_product(&self, coefficients: impl Fn(&dyn Group) -> Vec<f64>, out: &mut [f64]) {
         let effects = Vec::from_iter(self.tables.iter().map(|table| table.effects(&coefficients)));
-        [Self::look_up::<1>, Self::look_up::<2>, Self::look_up::<MOST_TABLES>][self.tables.len() - 1](
-            self, &effects, out,
-        );
+        match self.tables.len() {
+            1 => self.look_up::<1>(&effects, out),
+            2 => self.look_up::<2>(&effects, out),
+            _ => self.look_up::<MOST_TABLES>(&effects, out),
+        }
     }
 
     /// As [`Group::cross`], for each member.
     pub fn cross(&self, vector: &[f64]) -> Vec<Vec<f64>> {
-        let sums =
-            [Self::tally::<1>, Self::tally::<2>, Self::tally::<MOST_TABLES>][self.tables.len() - 1](self, vector);
+        let sums = match self.tables.len() {
+            1 => self.tally::<1>(vector),
+            2 => self.tally::<2>(vector),
+            _ => self.tally::<MOST_TABLES>(vector),
+        };
         self.tables.iter().zip(sums).flat_map(|(table, sums)| table.margins(sums)).collect()
     }
 

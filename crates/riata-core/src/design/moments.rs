@@ -254,7 +254,6 @@ impl Pass<'_> {
     fn sum(&self, rows: Range<usize>, layers: Option<&[LayerReader<'_>]>) -> Result<Vec<Mat<f64>>> {
         let (scattered, dense) = (self.scattered.columns(), self.dense[0].columns());
         let mut sums = vec![Mat::zeros(self.width(), self.width()); self.parts.len()];
-
         let height = if SHORT_TILE_WIDTHS.contains(&dense) { TILE_ROWS / 2 - 4 } else { TILE_ROWS };
         let mut tile = Mat::zeros(height.min(rows.len()), dense + 1);
         let (mut roots, mut reading) = (Vec::new(), Reading::new(self.audit));
@@ -262,8 +261,7 @@ impl Pass<'_> {
         let packs_all = matches!(self.parts, [Part { rows: RowWeights::All(_), .. }]);
         // All parts use a stretch of rows while it is in the cache.
         let stretch = height * self.parts.len();
-        let is_sorted = layers.is_none();
-        let stretch = if is_sorted { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
+        let stretch = if layers.is_none() { self.scattered.block_rows().next_multiple_of(stretch) } else { stretch };
         for stretch in pieces(rows, stretch) {
             if self.audit.is_some() && !packs_all {
                 self.dense[0].pieces(stretch.clone()).into_iter().for_each(|piece| reading.read(piece));
@@ -291,11 +289,8 @@ impl Pass<'_> {
                     }
                     tile.col_as_slice_mut(dense)[..rows.len()].copy_from_slice(&roots);
                     let columns: Vec<_> = (0..=dense).map(|j| &tile.col_as_slice(j)[..rows.len()]).collect();
-                    add_lower_products(
-                        sums.get_mut(scattered.., scattered..),
-                        &columns,
-                        upcoming.next().unwrap_or(&[]),
-                    );
+                    let fetched = upcoming.next().unwrap_or(&[]);
+                    add_lower_products(sums.get_mut(scattered.., scattered..), &columns, fetched);
                     if let Some(view) = &mut view {
                         view.add_products(sums, rows, &columns);
                     }

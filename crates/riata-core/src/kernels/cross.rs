@@ -115,8 +115,8 @@ impl Task<'_> {
                         upcoming[0] = piece.as_ptr().wrapping_add(turn * share);
                         (unfetched, turn) = if turn + 1 == turns { (later, 0) } else { (unfetched, turn + 1) };
                     }
-                    let left_side = (lefts, shifts, upcoming, pace);
-                    let products = register_block::<S, L, R, CENTRED>(simd, left_side, rights, length);
+                    let products =
+                        register_block::<S, L, R, CENTRED>(simd, (lefts, shifts), (upcoming, pace), rights, length);
                     add_block(out.as_mut().get_mut(i..panel_end, j..right.len()), &products);
                 }
             }
@@ -170,7 +170,8 @@ pub(super) fn prefetch(address: *const f64) {
 #[inline(always)]
 fn register_block<S: Simd, const L: usize, const R: usize, const CENTRED: bool>(
     simd: S,
-    (left, centres, upcoming, pace): ([&[f64]; L], [S::f64s; L], [*const f64; L], usize),
+    (left, centres): ([&[f64]; L], [S::f64s; L]),
+    (upcoming, pace): ([*const f64; L], usize),
     right: [&[f64]; R],
     length: usize,
 ) -> [[f64; L]; R] {

@@ -177,7 +177,8 @@ impl WorkingHessian {
         if self.age == 1 || self.is_exact {
             self.drift = 1.0;
         } else if request.taken == 0 || request.terms.iter().all(|term| term.l2 == 0.0) {
-            self.drift = (request.rows.mass / (self.mass * request.sample.total)).max(0.25).min(4.0);
+            let drift = request.rows.mass / (self.mass * request.sample.total);
+            self.drift = if drift.is_nan() { 1.0 } else { drift.clamp(0.25, 4.0) };
         }
         let working = Working::new(request, &slots, &self.means).over(self.drift);
         let problem = working.quadratic();
