@@ -276,7 +276,7 @@ fn updating_equals_all_rows_at_once() {
 fn draws_have_the_posteriors_moments_at_any_thread_count() {
     for case in Mixed::cases() {
         let priors = Priors { sigma: Some(ScalePrior::HalfNormal { scale: 2.0 }), ..case.priors() };
-        let settings = PosteriorSettings { priors, chains: 3, draws: 13_337, ..PosteriorSettings::default() };
+        let settings = PosteriorSettings { priors, chains: 3, draws: 133_337, ..PosteriorSettings::default() };
         let posterior = case.model(&case.all_rows(), Layout::ColumnMajor).posterior(&settings).unwrap();
         let (draws, table, columns) = (posterior.draws().unwrap(), posterior.table(0.9).unwrap(), posterior.coef.len());
         let slopes = (0..columns).map(|j| draws.coef.iter().skip(j).step_by(columns).copied().collect());

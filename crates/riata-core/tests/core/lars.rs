@@ -188,6 +188,9 @@ fn nearly_duplicate_columns_keep_the_certificate_down_to_least_squares() {
                 let limit = 1e-6 + 4.0 * f64::EPSILON * sizes;
                 assert!(path.optimality[knot] < limit, "{distance}: {:?}", path.optimality);
                 let violation = problem.violation(path.intercepts[knot], &coef, path.alphas[knot], 1.0);
+                // This check adds up columns that are not centred, so their means are rounded too.
+                let levels = coef.iter().zip(&problem.columns).map(|(b, x)| (b * mean(x)).abs()).sum::<f64>();
+                let limit = limit + 4.0 * f64::EPSILON * levels;
                 assert!(method == LarsMethod::Lar || violation < limit, "{distance}: {violation}");
             }
             let shortfall = path.deviances[path.alphas.len() - 1] - least.deviance;
