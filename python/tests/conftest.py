@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from extremes import build  # noqa: F401 - a fixture
 
 
 @pytest.fixture
